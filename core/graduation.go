@@ -24,6 +24,8 @@ type Graduation struct{ service }
 type AssessedAgent struct {
 	Agent     fleet.Agent          `json:"agent"`
 	Readiness graduation.Readiness `json:"readiness"`
+	// glimpsed is set while Readiness holds only what counting and sorting need.
+	glimpsed bool
 }
 
 // Readiness reports on an agent's newest episodes: as many as asked for, or the policy's number for 0.
@@ -69,7 +71,7 @@ func assessAll(tx *store.Tx, agents []fleet.Agent, episodes int, settings policy
 	}
 	assessed := make([]AssessedAgent, len(agents))
 	for i, agent := range agents {
-		assessed[i] = AssessedAgent{agent, graduation.Assess(agent, *evidence[agent.ID], *examEvidence[agent.ID], settings)}
+		assessed[i] = AssessedAgent{Agent: agent, Readiness: graduation.Assess(agent, *evidence[agent.ID], *examEvidence[agent.ID], settings)}
 	}
 	return assessed, nil
 }

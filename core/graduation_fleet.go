@@ -30,10 +30,17 @@ var fleetOrders = listing.Orders[AssessedAgent]{
 	"team":      func(a, b AssessedAgent) int { return cmp.Compare(a.Agent.Team, b.Agent.Team) },
 	"level":     func(a, b AssessedAgent) int { return a.Agent.Level.Rank() - b.Agent.Level.Rank() },
 	"episodes":  func(a, b AssessedAgent) int { return a.Agent.Episodes - b.Agent.Episodes },
-	"readiness": func(a, b AssessedAgent) int { return listing.CompareKnown(a.Readiness.Score, b.Readiness.Score) },
+	"readiness": byReadiness,
 	"success": func(a, b AssessedAgent) int {
 		return listing.CompareKnown(a.Readiness.Metrics.Success, b.Readiness.Metrics.Success)
 	},
+}
+
+var evidenceDepths = map[graduation.ReadinessStatus]int{graduation.InsufficientData: 0, graduation.Partial: 1, graduation.Complete: 2}
+
+// byReadiness puts a partial score under every full one, since leaving a weak metric out raises it.
+func byReadiness(a, b AssessedAgent) int {
+	return cmp.Or(evidenceDepths[a.Readiness.Status]-evidenceDepths[b.Readiness.Status], listing.CompareKnown(a.Readiness.Score, b.Readiness.Score))
 }
 
 // Fleet returns the readiness of the agents that match. Retired ones appear only when asked for.
@@ -94,6 +101,7 @@ func (r *FleetReport) count(assessed []AssessedAgent) {
 type glimpse struct {
 	// Basis is what it rests on besides episodes and the policy.
 	Basis          string
+	Status         graduation.ReadinessStatus
 	Score, Success *float64
 	CanGraduate    bool
 }
@@ -119,7 +127,7 @@ var readinessOverview = overview[struct{}, map[int64]glimpse]{"readiness", func(
 	glimpses := make(map[int64]glimpse, len(assessed))
 	for _, entry := range assessed {
 		report := entry.Readiness
-		glimpses[entry.Agent.ID] = glimpse{glimpseBasis(entry.Agent, failed[entry.Agent.ID]), report.Score, report.Metrics.Success, report.CanGraduate}
+		glimpses[entry.Agent.ID] = glimpse{glimpseBasis(entry.Agent, failed[entry.Agent.ID]), report.Status, report.Score, report.Metrics.Success, report.CanGraduate}
 	}
 	return glimpses, err
 }}
@@ -142,7 +150,8 @@ func (s service) glimpseFleet(tx *store.Tx, filter fleet.AgentFilter, settings p
 	entries, changed := make([]AssessedAgent, len(agents)), []*AssessedAgent{}
 	for i, agent := range agents {
 		seen := (*kept)[agent.ID]
-		entries[i] = AssessedAgent{agent, graduation.Readiness{Score: seen.Score, Metrics: graduation.Metrics{Success: seen.Success}, CanGraduate: seen.CanGraduate}}
+		readiness := graduation.Readiness{Status: seen.Status, Score: seen.Score, Metrics: graduation.Metrics{Success: seen.Success}, CanGraduate: seen.CanGraduate}
+		entries[i] = AssessedAgent{Agent: agent, Readiness: readiness, glimpsed: true}
 		if seen.Basis != glimpseBasis(agent, failed[agent.ID]) {
 			changed = append(changed, &entries[i])
 		}
@@ -154,7 +163,7 @@ func (s service) glimpseFleet(tx *store.Tx, filter fleet.AgentFilter, settings p
 func completeAll(tx *store.Tx, entries []AssessedAgent, settings policy.Settings) error {
 	var glimpsed []*AssessedAgent
 	for i := range entries {
-		if entries[i].Readiness.Status == "" {
+		if entries[i].glimpsed {
 			glimpsed = append(glimpsed, &entries[i])
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -192,4 +193,12 @@ func TestExcludedEpisodesNeverHelp(t *testing.T) {
 	}
 	exam := a.admin.ok("POST /agents/evasive/exams", object{"target_level": "autonomous"})
 	assert.JSONEq(t, `["passed", false, false]`, exam.Get("[status,promoted,assurance.conclusive]").Raw)
+}
+
+func TestAPartialScoreSortsUnderEveryFullOne(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(flawless("terse", 30, object{"confidence": nil}), flawless("helped", 30, object{"human_intervention_required": true}), flawless("fresh", 1))
+	// terse scores 1 on what it reports, and helped 0.3 + 0.2 × 0.95 + 0.1.
+	assert.Equal(t, []string{"helped", "terse", "fresh"}, a.admin.page("/agents").html().Find("tbody th a").Map(func(_ int, link *goquery.Selection) string { return link.Text() }))
 }
