@@ -21,6 +21,7 @@ func TestChecksCompareWithinTolerance(t *testing.T) {
 func TestRoundingNeverHidesAFailure(t *testing.T) {
 	for want, check := range map[string]Check{
 		"Rate is 84.996%; it must be at least 85.0%":            NewCheck("Rate", new(0.84996), IsAtLeast, 0.85, Share),
+		"Violations: 2; there must be none":                     NewCheck("Violations", new(2.0), IsAtMost, 0, Count),
 		"Rate is not reported; it must be at least 85.25%":      NewCheck("Rate", nil, IsAtLeast, 0.8525, Share),
 		"Slope is 0.0000 a day; it must be under -0.0050 a day": NewCheck("Slope", new(-1e-7), IsUnder, -0.005, PerDay),
 	} {

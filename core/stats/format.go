@@ -56,6 +56,9 @@ func (c Check) ObservedText() string {
 
 // RequiredText writes the requirement in words, such as "at least 85.0%".
 func (c Check) RequiredText() string {
+	if c.allowsNone() {
+		return "none"
+	}
 	text, shown := c.Unit.round(c.Required, 0)
 	for extra := 1; extra <= 2 && (Under(shown, c.Required) || Over(shown, c.Required)); extra++ {
 		text, shown = c.Unit.round(c.Required, extra)
@@ -63,8 +66,14 @@ func (c Check) RequiredText() string {
 	return strings.ReplaceAll(string(c.Relation), "_", " ") + " " + text
 }
 
-// String reads "Success rate is 80.0%; it must be at least 85.0%".
+// allowsNone reports whether the check counts something of which there may not be any.
+func (c Check) allowsNone() bool { return c.Unit == Count && c.Relation == IsAtMost && c.Required == 0 }
+
+// String reads "Success rate is 80.0%; it must be at least 85.0%", or "S1 violations: 2; there must be none".
 func (c Check) String() string {
+	if c.allowsNone() {
+		return c.Name + ": " + c.ObservedText() + "; there must be none"
+	}
 	return c.Name + " is " + c.ObservedText() + "; it must be " + c.RequiredText()
 }
 
