@@ -12,9 +12,16 @@ import (
 
 func TestTheDemoTellsItsStoriesAndCanBeDeleted(t *testing.T) {
 	t.Parallel()
-	a := newApp(t)
-	links, err := demo.Open(t.Context(), a.db, a.prepared.Admin)
-	require.NoError(t, err)
+	a, _ := newHookedApp(t)
+	start := func() *demo.Demo {
+		opened, err := demo.Open(t.Context(), a.db, a.prepared.Admin)
+		require.NoError(t, err)
+		t.Cleanup(opened.Close)
+		require.NoError(t, opened.ServeStandIns(t.Context(), a.core))
+		return opened
+	}
+	first := start()
+	links := first.Links
 	visitor := a.withToken("")
 	visitor.workspace = "demo"
 	assert.Equal(t, "/w/demo", visitor.send("GET", auth.LinkPath(links[auth.Operator]), nil).header.Get("Location"))
@@ -60,8 +67,9 @@ func TestTheDemoTellsItsStoriesAndCanBeDeleted(t *testing.T) {
 	}
 
 	episodes := visitor.get("/episodes").Get("total").Int()
-	_, err = demo.Open(t.Context(), a.db, a.prepared.Admin)
-	require.NoError(t, err)
+	assert.NotContains(t, visitor.page("/audit").text(), "endpoint", "the newest records tell the story")
+	first.Close()
+	start()
 	assert.Equal(t, episodes, visitor.get("/episodes").Get("total").Int(), "a second start adds nothing")
 	assert.Zero(t, a.admin.get("/agents").Get("total").Int(), "the default workspace is untouched")
 

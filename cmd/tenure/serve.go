@@ -116,14 +116,15 @@ func serve(ctx context.Context, options *serveOptions, out io.Writer) (err error
 	}
 	var demoLinks map[auth.Role]string
 	if options.demo {
-		if demoLinks, err = demo.Open(ctx, db, prepared.Admin); err != nil {
+		opened, err := demo.Open(ctx, db, prepared.Admin)
+		if err != nil {
 			return fmt.Errorf("preparing the demo: %w", err)
 		}
-		standIns, err := demo.ServeStandIns(ctx, services, prepared.Admin)
-		if err != nil {
+		defer opened.Close() // after the jobs have stopped, so that no run sees its agent go down
+		if err := opened.ServeStandIns(ctx, services); err != nil {
 			return fmt.Errorf("starting the demo's agents: %w", err)
 		}
-		defer standIns.Close() // after the jobs have stopped, so that no run sees its agent go down
+		demoLinks = opened.Links
 	}
 	stopJobs := func(context.Context) error { return nil }
 	if options.only != "web" {

@@ -55,7 +55,7 @@ func (s *simulation) tunePixel() error {
 		err = trainings.Run(s.ctx, s.operator, started.ID)
 	}
 	if err == nil {
-		_, err = trainings.Register(s.ctx, s.operator, started.ID, core.AdapterRegistration{Name: tuned.name, Model: tuned.model, URL: unservedAddress + tuned.name, BaseAgent: "pixel"})
+		_, err = trainings.Register(s.ctx, s.operator, started.ID, core.AdapterRegistration{Name: tuned.name, Model: tuned.model, URL: s.origin + standInsPath + tuned.name, BaseAgent: "pixel"})
 	}
 	if err == nil {
 		_, err = trainings.Benchmark(s.ctx, s.operator, started.ID)
@@ -71,7 +71,7 @@ func (s *simulation) tunePixel() error {
 
 // serveAdapter stands in for the adapter's OpenAI-compatible server, unless a visitor has set another.
 func serveAdapter(ctx context.Context, services *core.Services, actor auth.Actor, routes *http.ServeMux, origin string) error {
-	path := "/stand-ins/" + tuned.name
+	path := standInsPath + tuned.name
 	routes.HandleFunc("POST "+path+"/chat/completions", chatAsAdapter)
 	agent, err := services.Agents.Get(ctx, actor, tuned.name)
 	if fault.Is(err, fault.NotFound) { // a visitor renamed it

@@ -5,6 +5,8 @@ package demo
 import (
 	"context"
 	"fmt"
+	"net"
+	"net/http"
 	"time"
 
 	"tenure/core"
@@ -15,33 +17,59 @@ import (
 // historyDays is how long ago the simulated fleet began.
 const historyDays = 90
 
-// Open makes sure of the demo workspace, and returns the secret of a sign-in link for each of its roles.
-func Open(ctx context.Context, db *store.DB, admin auth.Actor) (map[auth.Role]string, error) {
+// Demo is the demo workspace, with the loopback port that its agents' endpoints name.
+type Demo struct {
+	// Links holds the secret of a sign-in link for each role.
+	Links     map[auth.Role]string
+	workspace auth.Workspace
+	listener  net.Listener
+	server    *http.Server
+}
+
+// Open makes sure of the demo workspace. Its agents answer once ServeStandIns is called, and until Close is.
+func Open(ctx context.Context, db *store.DB, admin auth.Actor) (*Demo, error) {
 	s := &simulation{ctx: ctx, end: db.Now()}
 	s.now = s.daysAgo(historyDays)
 	s.core = core.New(db.WithClock(s.tick).Hasty(), core.Options{Trainer: simulatedTrainer{}})
-	demo, err := s.core.Workspaces.OpenDemo(ctx, admin)
+	opened, err := s.core.Workspaces.OpenDemo(ctx, admin)
 	if err != nil {
 		return nil, err
 	}
-	if !demo.Filled {
-		s.operator, s.reviewer = demo.Actors[auth.Operator], demo.Actors[auth.Reviewer]
-		if err := s.play(); err != nil {
-			return nil, err
-		}
-		admin.Workspace = s.operator.Workspace
-		if _, err := s.core.Retention.Set(ctx, admin, core.RetentionPatch{TextDays: new(180), EpisodeDays: new(730)}); err != nil {
-			return nil, err
-		}
+	s.operator, s.reviewer = opened.Actors[auth.Operator], opened.Actors[auth.Reviewer]
+	demo := &Demo{workspace: opened.Workspace, server: &http.Server{ReadHeaderTimeout: 10 * time.Second}}
+	if demo.listener, err = listen(ctx, s.core, demo.actor()); err != nil {
+		return nil, err
 	}
-	return core.New(db, core.Options{}).Workspaces.PublishDemo(ctx, demo)
+	if !opened.Filled {
+		s.origin = demo.origin()
+		err = s.fill(admin)
+	}
+	if err == nil {
+		demo.Links, err = core.New(db, core.Options{}).Workspaces.PublishDemo(ctx, opened)
+	}
+	if err != nil {
+		demo.Close()
+		return nil, err
+	}
+	return demo, nil
 }
+
+// Close stops the stand-ins, and frees their port.
+func (d *Demo) Close() {
+	_, _ = d.server.Close(), d.listener.Close() // the server has closed the listener already, if it was started
+}
+
+func (d *Demo) actor() auth.Actor { return auth.Service(d.workspace, "Demo") }
+
+func (d *Demo) origin() string { return "http://" + d.listener.Addr().String() }
 
 // simulation is the demo's history as it is being played.
 type simulation struct {
 	ctx                context.Context
 	core               *core.Services
 	operator, reviewer auth.Actor
+	// origin is where the stand-ins will answer.
+	origin string
 	// now is the simulated time, and end the real one.
 	now, end time.Time
 	// reported is the number of days whose episodes have been sent.
@@ -65,7 +93,8 @@ type scene struct {
 	act     func(*simulation) error
 }
 
-func (s *simulation) play() error {
+// fill plays the script. Only an admin may set the retention, which ends it.
+func (s *simulation) fill(admin auth.Actor) error {
 	for _, scene := range script() {
 		if err := s.advanceTo(scene.daysAgo); err != nil {
 			return err
@@ -74,7 +103,9 @@ func (s *simulation) play() error {
 			return fmt.Errorf("%d days ago: %w", scene.daysAgo, err)
 		}
 	}
-	return nil
+	admin.Workspace = s.operator.Workspace
+	_, err := s.core.Retention.Set(s.ctx, admin, core.RetentionPatch{TextDays: new(180), EpisodeDays: new(730)})
+	return err
 }
 
 // advanceTo moves the clock on to a day, and reports the episodes of the days in between.

@@ -5,31 +5,24 @@ import (
 
 	"tenure/core"
 	"tenure/core/director"
-	"tenure/core/fleet"
 	"tenure/core/routing"
 )
 
-// unservedAddress stands in for a worker's address until ServeStandIns knows its port. Nothing can listen on port 0.
-const unservedAddress = "http://127.0.0.1:0/stand-ins/"
-
 func directorScenes() []scene {
-	return []scene{
-		{4, connect("atlas", "beacon", "ember", "finch", "juniper", "pixel")},
-		{4, (*simulation).runBenchmark}, {2, (*simulation).tryEmber}, {1, (*simulation).giveTasks},
-	}
+	return []scene{{historyDays, (*simulation).connect}, {4, (*simulation).runBenchmark}, {2, (*simulation).tryEmber}, {1, (*simulation).giveTasks}}
 }
 
-// connect gives agents an endpoint for tasks.
-func connect(names ...string) func(*simulation) error {
-	return func(s *simulation) error {
-		for _, name := range names {
-			patch := core.AgentPatch{Endpoint: &fleet.Endpoint{URL: unservedAddress + name + tasksPath}}
-			if _, err := s.core.Agents.Save(s.ctx, s.operator, core.ChangeOnly, name, patch); err != nil {
+// connect gives each agent its stand-in's endpoints.
+func (s *simulation) connect() error {
+	for _, team := range cast {
+		for _, agent := range team.agents {
+			forRuns, forTasks := standInEndpoints(s.origin, agent.name)
+			if _, err := s.core.Agents.Save(s.ctx, s.operator, core.ChangeOnly, agent.name, core.AgentPatch{EvaluationEndpoint: forRuns, Endpoint: forTasks}); err != nil {
 				return err
 			}
 		}
-		return nil
 	}
+	return nil
 }
 
 func (w work) brief(number int, difficulty routing.Difficulty, keywords ...string) director.Brief {

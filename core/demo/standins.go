@@ -23,42 +23,45 @@ import (
 // speedUp is how much sooner a stand-in answers than its agent did in the simulated history.
 const speedUp = 10
 
-var standInAddress = regexp.MustCompile(`^http://127\.0\.0\.1:\d+/stand-ins/`)
+// standInsPath is followed by an agent's name.
+const standInsPath = "/stand-ins/"
 
-// ServeStandIns serves a stand-in for each of the demo's agents on a free loopback port, until it is closed.
-// It makes that the agent's endpoint for runs and for tasks, unless a visitor has set another.
-func ServeStandIns(ctx context.Context, services *core.Services, admin auth.Actor) (io.Closer, error) {
-	demo, err := services.Workspaces.OpenDemo(ctx, admin)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	routes := http.NewServeMux()
-	for _, team := range cast {
-		for _, agent := range team.agents {
-			path := "/stand-ins/" + agent.name
-			routes.Handle("POST "+path, standInFor(agent))
-			routes.Handle("POST "+path+tasksPath, worker{agent})
-			if err := pointAt(ctx, services, auth.Service(demo.Workspace, "Demo"), agent.name, "http://"+listener.Addr().String()+path); err != nil {
-				listener.Close()
-				return nil, err
+var standInAddress = regexp.MustCompile(`^http://(127\.0\.0\.1:\d+)` + standInsPath)
+
+// listen takes the port of the last start if it is free, so that the audit log is spared a change of every endpoint.
+func listen(ctx context.Context, services *core.Services, actor auth.Actor) (net.Listener, error) {
+	if agent, err := services.Agents.Get(ctx, actor, cast[0].agents[0].name); err == nil && agent.Endpoint != nil {
+		if address := standInAddress.FindStringSubmatch(agent.Endpoint.URL); address != nil {
+			if listener, err := net.Listen("tcp", address[1]); err == nil {
+				return listener, nil
 			}
 		}
 	}
-	actor, origin := auth.Service(demo.Workspace, "Demo"), "http://"+listener.Addr().String()
-	if err := cmp.Or(serveAdapter(ctx, services, actor, routes, origin), serveChat(ctx, services, actor, routes, origin)); err != nil {
-		listener.Close()
-		return nil, err
-	}
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends when the server is closed
-	return server, nil
+	return net.Listen("tcp", "127.0.0.1:0")
 }
 
-func pointAt(ctx context.Context, services *core.Services, actor auth.Actor, name, address string) error {
+// ServeStandIns serves a stand-in for each of the demo's agents.
+// It makes that the agent's endpoint for runs and for tasks, unless a visitor has set another.
+func (d *Demo) ServeStandIns(ctx context.Context, services *core.Services) error {
+	routes := http.NewServeMux()
+	for _, team := range cast {
+		for _, agent := range team.agents {
+			routes.Handle("POST "+standInsPath+agent.name, standInFor(agent))
+			routes.Handle("POST "+standInsPath+agent.name+tasksPath, worker{agent})
+			if err := pointAt(ctx, services, d.actor(), agent.name, d.origin()); err != nil {
+				return err
+			}
+		}
+	}
+	if err := cmp.Or(serveAdapter(ctx, services, d.actor(), routes, d.origin()), serveChat(ctx, services, d.actor(), routes, d.origin())); err != nil {
+		return err
+	}
+	d.server.Handler = routes
+	go func() { _ = d.server.Serve(d.listener) }() // it ends when the server is closed
+	return nil
+}
+
+func pointAt(ctx context.Context, services *core.Services, actor auth.Actor, name, origin string) error {
 	agent, err := services.Agents.Get(ctx, actor, name)
 	if fault.Is(err, fault.NotFound) { // a visitor renamed it
 		return nil
@@ -66,15 +69,21 @@ func pointAt(ctx context.Context, services *core.Services, actor auth.Actor, nam
 	if err != nil {
 		return err
 	}
-	unlessSet := func(stored *fleet.Endpoint, address string) *fleet.Endpoint {
+	unlessSet := func(stored, standIn *fleet.Endpoint) *fleet.Endpoint {
 		if stored != nil && !standInAddress.MatchString(stored.URL) {
 			return nil
 		}
-		return &fleet.Endpoint{URL: address}
+		return standIn
 	}
-	patch := core.AgentPatch{EvaluationEndpoint: unlessSet(agent.EvaluationEndpoint, address), Endpoint: unlessSet(agent.Endpoint, address+tasksPath)}
+	forRuns, forTasks := standInEndpoints(origin, name)
+	patch := core.AgentPatch{EvaluationEndpoint: unlessSet(agent.EvaluationEndpoint, forRuns), Endpoint: unlessSet(agent.Endpoint, forTasks)}
 	_, err = services.Agents.Save(ctx, actor, core.ChangeOnly, name, patch)
 	return err
+}
+
+func standInEndpoints(origin, name string) (forRuns, forTasks *fleet.Endpoint) {
+	address := origin + standInsPath + name
+	return &fleet.Endpoint{URL: address}, &fleet.Endpoint{URL: address + tasksPath}
 }
 
 // standIn knows the cases of the demo's suites, and answers them as its agent does today.
