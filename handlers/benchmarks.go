@@ -47,7 +47,7 @@ func (s *server) startBenchmark(r *request) error {
 func (s *server) benchmarkPage(r *request) error {
 	report, err := s.core.Benchmarks.Get(r.ctx, r.actor, r.id())
 	if err == nil && report.FinishedAt == nil {
-		r.Response().Header().Set("Refresh", "2; url="+r.path("benchmarks", report.ID))
+		r.refreshAfter(2)
 	}
 	return r.show(views.Benchmark(report), err)
 }

@@ -26,7 +26,7 @@ func (s *server) firstEpisodePage(r *request, name string) error {
 	}
 	latest, err := s.core.Episodes.List(r.ctx, r.actor, fleet.EpisodeFilter{Agent: name}, listing.Request{Limit: 5})
 	if err == nil && latest.Total == 0 {
-		r.Response().Header().Set("Refresh", "3")
+		r.refreshAfter(3)
 	}
 	return r.show(views.FirstEpisode(name, latest.Items), err)
 }

@@ -87,8 +87,8 @@ func (s *server) startCourse(r *request) error {
 
 func (s *server) coursePage(r *request) error {
 	course, err := s.core.Courses.Get(r.ctx, r.actor, r.id())
-	if course.IsWorking() && r.frame.Refused == nil {
-		r.Response().Header().Set("Refresh", "1; url="+r.path("courses", course.ID))
+	if course.IsWorking() {
+		r.refreshAfter(1)
 	}
 	return r.show(views.Course(course), err)
 }

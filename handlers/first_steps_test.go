@@ -23,7 +23,7 @@ func TestAnEmptyWorkspaceIsGuidedToItsFirstExam(t *testing.T) {
 	command := a.admin.submit("/connect", url.Values{"name": {name}}).html().Find("#command").Text()
 	assert.Equal(t, "See its first episode", a.stepToTake())
 	watch := "/connect?agent=" + url.QueryEscape(name)
-	assert.Equal(t, "3", a.admin.page(watch).header.Get("Refresh"))
+	assert.Equal(t, "3; url=/w/default"+watch, a.admin.page(watch).header.Get("Refresh"))
 
 	output, err := exec.CommandContext(t.Context(), "sh", "-c", command).CombinedOutput()
 	require.NoError(t, err, "%s", output)

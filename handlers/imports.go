@@ -30,7 +30,7 @@ func (s *server) importsPage(r *request) error {
 func (s *server) importPage(r *request) error {
 	result, err := s.core.Imports.Get(r.ctx, r.actor, r.id())
 	if result.Running() {
-		r.Response().Header().Set("Refresh", "2; url="+r.path("imports", result.ID))
+		r.refreshAfter(2)
 	}
 	return r.show(views.Import(result), err)
 }

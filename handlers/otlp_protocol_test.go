@@ -130,7 +130,7 @@ func TestOTLPPartialSuccessAndUnmatchedSpans(t *testing.T) {
 	waiting := a.admin.page("/opentelemetry")
 	assert.Contains(t, waiting.text(), "Waiting for the first span")
 	assert.Contains(t, waiting.text(), "OTEL_EXPORTER_OTLP_ENDPOINT="+a.url+" export OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20")
-	assert.Equal(t, "5", waiting.header.Get("Refresh"))
+	assert.Equal(t, "5; url=/w/default/opentelemetry", waiting.header.Get("Refresh"))
 
 	deep := any("x")
 	for range 64 {

@@ -121,6 +121,14 @@ func (r *request) show(page templ.Component, err error) error {
 	return r.render(page)
 }
 
+// refreshAfter has the browser ask for the page again. A refused form stays, so that its message and what was typed are kept.
+func (r *request) refreshAfter(seconds int) {
+	if r.frame.Refused == nil {
+		// Without an address, one that has a fragment would only be scrolled to.
+		r.Response().Header().Set("Refresh", strconv.Itoa(seconds)+"; url="+r.frame.URL.RequestURI())
+	}
+}
+
 // render sends a page whole, so that one that fails part-way becomes an error page.
 func (r *request) render(page templ.Component) error {
 	if r.actor.Can(auth.Read) && r.status < http.StatusInternalServerError {

@@ -28,7 +28,7 @@ func (s *server) runPage(r *request) error {
 	}
 	report, err := s.core.Runs.Report(r.ctx, r.actor, r.id(), filter, page)
 	if err == nil && !report.IsFinished() {
-		r.Response().Header().Set("Refresh", "1; url="+r.path("runs", report.ID))
+		r.refreshAfter(1)
 	}
 	return r.show(views.Run(report), err)
 }

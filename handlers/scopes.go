@@ -58,7 +58,7 @@ func (s *server) scopeRunsPage(r *request) error {
 func (s *server) scopeRunPage(r *request) error {
 	report, err := s.core.Scopes.Get(r.ctx, r.actor, r.id())
 	if report.Finished < report.Runs {
-		r.Response().Header().Set("Refresh", "2; url="+r.path("scope-runs", report.ID))
+		r.refreshAfter(2)
 	}
 	return r.show(views.ScopeRun(report), err)
 }

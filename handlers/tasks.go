@@ -74,7 +74,7 @@ func (s *server) taskPage(r *request) error {
 		return err
 	}
 	if task.Status == director.Queued || task.Status == director.Running {
-		r.Response().Header().Set("Refresh", "1; url="+r.path("tasks", task.ID))
+		r.refreshAfter(1)
 	}
 	choices, err := s.core.Director.Choices(r.ctx, r.actor)
 	return r.show(views.Task(task, choices), err)

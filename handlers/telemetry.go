@@ -12,7 +12,7 @@ import (
 func (s *server) telemetryPage(r *request) error {
 	connection, err := s.core.Telemetry.Connection(r.ctx, r.actor)
 	if err == nil && !connection.Working() {
-		r.Response().Header().Set("Refresh", "5")
+		r.refreshAfter(5)
 	}
 	return r.show(views.Telemetry(connection), err)
 }

@@ -45,8 +45,8 @@ func (s *server) trainingPage(r *request) error {
 		return err
 	}
 	report, err := s.core.Trainings.Get(r.ctx, r.actor, r.id())
-	if (report.IsOpen() || report.Benchmarking) && r.frame.Refused == nil {
-		r.Response().Header().Set("Refresh", "2; url="+r.path("trainings", report.ID))
+	if report.IsOpen() || report.Benchmarking {
+		r.refreshAfter(2)
 	}
 	return r.show(views.Training(report, choices.Callable), err)
 }
