@@ -76,6 +76,14 @@ func (a Axis) kind() string {
 	return "value"
 }
 
+// distance is in proportion to how far apart the axis draws two values.
+func (a Axis) distance(low, high float64) float64 {
+	if a.Log {
+		return math.Log(high / low)
+	}
+	return high - low
+}
+
 // bounds are nil where ECharts is to choose.
 func (a Axis) bounds() (low, high any) {
 	if a.Whole {

@@ -1,6 +1,8 @@
 package charts
 
 import (
+	"math"
+
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
@@ -44,29 +46,61 @@ func (p Plot) options() map[string]any {
 			AxisLabel: p.X.label(), AxisLine: baseline(), SplitLine: gridLines(),
 		}))...)
 	for _, group := range p.Groups {
-		points := make([]opts.LineData, len(group.Points))
-		for i, point := range group.Points {
-			points[i] = opts.LineData{Name: point.Label, Value: []float64{p.X.plotted(point.X), p.Y.plotted(point.Y)}}
-		}
-		chart.AddSeries(group.Name, points, group.style()...)
+		chart.AddSeries(group.Name, nil, group.style()...)
 	}
 	chart.Validate()
 	options := finish(chart.JSON(), "item")
-	options["series"] = withoutOverlap(chart.MultiSeries)
+	all := make([]series, len(p.Groups))
+	for i, group := range p.Groups {
+		all[i] = series{chart.MultiSeries[i], p.dots(group), map[string]bool{"hideOverlap": true}}
+	}
+	options["series"] = all
 	return options
 }
 
-// withoutOverlap hides a label that would cover another, an option that go-echarts lacks.
-func withoutOverlap(all charts.MultiSeries) []any {
-	type spaced struct {
-		charts.SingleSeries
-		LabelLayout map[string]bool `json:"labelLayout"`
+// series adds what go-echarts lacks: a label placed for each point, and hiding one that would still cover another.
+type series struct {
+	charts.SingleSeries
+	Data        []dot           `json:"data"`
+	LabelLayout map[string]bool `json:"labelLayout"`
+}
+
+type dot struct {
+	Name  string     `json:"name"`
+	Value [2]float64 `json:"value"`
+	Label struct {
+		Align string `json:"align"`
+	} `json:"label"`
+}
+
+// dots leans a label away from a close neighbour. A group's points come from left to right.
+func (p Plot) dots(group Group) []dot {
+	const nearShare = 0.08 // of the width that the points span
+	near, dots := nearShare*p.width(), make([]dot, len(group.Points))
+	for i, point := range group.Points {
+		dots[i].Name, dots[i].Value = point.Label, [2]float64{p.X.plotted(point.X), p.Y.plotted(point.Y)}
+		before := i > 0 && p.X.distance(group.Points[i-1].X, point.X) < near
+		after := i+1 < len(dots) && p.X.distance(point.X, group.Points[i+1].X) < near
+		switch {
+		case after && !before:
+			dots[i].Label.Align = "right"
+		case before && !after:
+			dots[i].Label.Align = "left"
+		default:
+			dots[i].Label.Align = "center"
+		}
 	}
-	series := make([]any, len(all))
-	for i, one := range all {
-		series[i] = spaced{one, map[string]bool{"hideOverlap": true}}
+	return dots
+}
+
+func (p Plot) width() float64 {
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, group := range p.Groups {
+		for _, point := range group.Points {
+			low, high = min(low, point.X), max(high, point.X)
+		}
 	}
-	return series
+	return p.X.distance(low, high)
 }
 
 func (g Group) style() []charts.SeriesOpts {

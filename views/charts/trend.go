@@ -26,6 +26,8 @@ type Line struct {
 	Name   string
 	Tone   ui.Tone
 	Values []*float64
+	// Scattered draws only dots, for single readings beside their average.
+	Scattered bool
 }
 
 // Threshold is a level that the lines are judged against.
@@ -51,10 +53,7 @@ func (t Trend) options() map[string]any {
 			AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: textColor, HideOverlap: opts.Bool(true)}}))...)
 	chart.SetXAxis(t.Labels)
 	for i, line := range t.Lines {
-		style := []charts.SeriesOpts{
-			charts.WithLineChartOpts(opts.LineChart{Symbol: "circle", SymbolSize: 3, ShowSymbol: opts.Bool(true)}),
-			charts.WithItemStyleOpts(opts.ItemStyle{Color: toneColors[line.Tone]}),
-		}
+		style := line.style()
 		if i == 0 {
 			style = append(style, t.marks()...)
 		}
@@ -62,6 +61,23 @@ func (t Trend) options() map[string]any {
 	}
 	chart.Validate()
 	return finish(chart.JSON(), "axis")
+}
+
+// style enlarges the dots where they have no line, or too short a one to be seen by.
+func (l Line) style() []charts.SeriesOpts {
+	const fewValues = 16
+	size, stroke := 3, opts.LineStyle{}
+	if l.Scattered || len(l.Values) <= fewValues {
+		size = 6
+	}
+	if l.Scattered {
+		stroke.Opacity = opts.Float(0)
+	}
+	return []charts.SeriesOpts{
+		charts.WithLineChartOpts(opts.LineChart{Symbol: "circle", SymbolSize: size, ShowSymbol: opts.Bool(true)}),
+		charts.WithLineStyleOpts(stroke),
+		charts.WithItemStyleOpts(opts.ItemStyle{Color: toneColors[l.Tone]}),
+	}
 }
 
 // span fits scores from 0 to 1 in whole tenths, with every threshold in view.
