@@ -121,7 +121,7 @@ func coursesCard(c curriculum.Curriculum, courses listing.Page[curriculum.Course
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = ui.Number(fmt.Sprintf("%d of %d", course.StepsPassed, course.Steps)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.Number(ui.CountOf(course.StepsPassed, course.Steps)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -205,7 +205,7 @@ func coursesCard(c curriculum.Curriculum, courses listing.Page[curriculum.Course
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						templ_7745c5c3_Err = ui.Select(ui.Field{Name: "agent", Label: "Agent"}, ui.Options("", namesOfAgents(callable))).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.Select(ui.Field{Name: "agent", Label: "Agent"}, ui.Options("", agentNames(callable))).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -327,7 +327,7 @@ func Course(course core.CourseView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = ui.Figures(
-				ui.Figure{Label: "Steps passed", Value: fmt.Sprintf("%d of %d", course.StepsPassed, course.Steps), Note: "in " + ui.Plural(len(results), "attempt")},
+				ui.Figure{Label: "Steps passed", Value: ui.CountOf(course.StepsPassed, course.Steps), Note: "in " + ui.Plural(len(results), "attempt")},
 				ui.Figure{Label: "Standing", Value: routing.Points(course.Standing), Note: "in " + course.Curriculum.Domain + ", from all its work there"},
 			).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -424,9 +424,9 @@ func stepOutcome(result curriculum.StepResult, step curriculum.Step) templ.Compo
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var17 string
-			templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(points(result.MeanScore))
+			templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Points(result.MeanScore))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/course.templ`, Line: 109, Col: 38}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/course.templ`, Line: 109, Col: 41}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 			if templ_7745c5c3_Err != nil {

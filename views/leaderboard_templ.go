@@ -9,12 +9,7 @@ package views
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import (
-	"fmt"
-	"strings"
-
-	"tenure/views/ui"
-)
+import "tenure/views/ui"
 
 // leaderboardPage frames a leaderboard. pinned are the pairs that a link to it needs beside its address.
 func leaderboardPage(path, lead string, pinned ...string) templ.Component {
@@ -113,7 +108,7 @@ func rankCell(rank *int) templ.Component {
 			var templ_7745c5c3_Var5 string
 			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(*rank)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/leaderboard.templ`, Line: 25, Col: 10}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/leaderboard.templ`, Line: 20, Col: 10}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 			if templ_7745c5c3_Err != nil {
@@ -172,19 +167,6 @@ func leadCertainty(rivals int, tied []string) string {
 		return "The lead is more than chance: no other agent's 95% interval reaches its own."
 	}
 	return "The lead could be chance: " + namesInBrief(tied) + " cannot be told from it."
-}
-
-// namesInBrief lists the first few of one or more names.
-func namesInBrief(names []string) string {
-	const most = 4
-	last := len(names) - 1
-	switch {
-	case len(names) > most:
-		return fmt.Sprintf("%s and %d others", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	case last > 0:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return names[0]
 }
 
 const tieMeaning = "Its 95% interval overlaps the leader's, so the evidence cannot tell the two apart."

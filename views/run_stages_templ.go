@@ -81,43 +81,30 @@ func runNotice(run evaluation.Run) templ.Component {
 					}
 				}
 				if run.ApprovalID != nil {
+					templ_7745c5c3_Err = ui.RequestButton(run.ApprovalID).Render(ctx, templ_7745c5c3_Buffer)
+					if templ_7745c5c3_Err != nil {
+						return templ_7745c5c3_Err
+					}
+				} else if run.Status == harness.Inconclusive && run.Options != nil && !run.IsHandOver() {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<a class=\"button\" href=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var4 string
-					templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "approvals", *run.ApprovalID)).ResolveURL(ctx)
+					templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "agents", run.Agent, "evaluation")).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 26, Col: 72}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 28, Col: 77}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "\">Open the request</a>")
-					if templ_7745c5c3_Err != nil {
-						return templ_7745c5c3_Err
-					}
-				} else if run.Status == harness.Inconclusive && run.Options != nil && !run.IsHandOver() {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<a class=\"button\" href=\"")
-					if templ_7745c5c3_Err != nil {
-						return templ_7745c5c3_Err
-					}
-					var templ_7745c5c3_Var5 string
-					templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "agents", run.Agent, "evaluation")).ResolveURL(ctx)
-					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 28, Col: 77}
-					}
-					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
-					if templ_7745c5c3_Err != nil {
-						return templ_7745c5c3_Err
-					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "\">Check the endpoint</a>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "\">Check the endpoint</a>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "</div>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "</div>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -186,15 +173,15 @@ func runProgress(run evaluation.Run) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		title := "Running: " + countOf(run.CallsDone, run.Calls) + " calls are saved."
+		title := "Running: " + ui.CountOf(run.CallsDone, run.Calls) + " calls are saved."
 		if run.Status == evaluation.Queued {
 			title = "Queued: it starts as soon as a worker is free."
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<div class=\"stack\" role=\"status\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<div class=\"stack\" role=\"status\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Var7 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
+		templ_7745c5c3_Var6 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
 			if !templ_7745c5c3_IsBuffer {
@@ -214,37 +201,37 @@ func runProgress(run evaluation.Run) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Notice(ui.Info, title, "Calls are saved batch by batch, so the run survives a restart. This page refreshes itself.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Notice(ui.Info, title, "Calls are saved batch by batch, so the run survives a restart. This page refreshes itself.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<progress value=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<progress value=\"")
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		var templ_7745c5c3_Var7 string
+		templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(run.CallsDone).Resolve(ctx)
+		if templ_7745c5c3_Err != nil {
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 85, Col: 33}
+		}
+		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "\" max=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var8 string
-		templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(run.CallsDone).Resolve(ctx)
+		templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(run.Calls).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 85, Col: 33}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 85, Col: 51}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "\" max=\"")
-		if templ_7745c5c3_Err != nil {
-			return templ_7745c5c3_Err
-		}
-		var templ_7745c5c3_Var9 string
-		templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(run.Calls).Resolve(ctx)
-		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 85, Col: 51}
-		}
-		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
-		if templ_7745c5c3_Err != nil {
-			return templ_7745c5c3_Err
-		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "\" aria-label=\"Calls saved\"></progress></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "\" aria-label=\"Calls saved\"></progress></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -252,62 +239,62 @@ func runProgress(run evaluation.Run) templ.Component {
 	})
 }
 
-// pipelineStage is how one of a run's seven stages went.
-type pipelineStage struct {
+// runStage is how one of a run's seven stages went.
+type runStage struct {
 	tone       ui.Tone
 	note, icon string
 }
 
-var pipelineStages = []string{"Generate", "Execute", "Compare", "Score", "Regressions", "Report", "Decide"}
+var runStageNames = []string{"Generate", "Execute", "Compare", "Score", "Regressions", "Report", "Decide"}
 
 // stagesReached lists the stages that a run has come to.
-func stagesReached(run evaluation.Run) []pipelineStage {
-	stages := []pipelineStage{{tone: ui.Good, note: ui.Plural(run.Calls, "call")}, executeStage(run)}
+func stagesReached(run evaluation.Run) []runStage {
+	stages := []runStage{{tone: ui.Good, note: ui.Plural(run.Calls, "call")}, executeStage(run)}
 	if !run.HasOutcomes() {
 		return stages
 	}
-	compare := pipelineStage{tone: ui.Good, note: countOf(run.Counts.Right, run.Counts.Decisions) + " right"}
+	compare := runStage{tone: ui.Good, note: ui.CountOf(run.Counts.Right, run.Counts.Decisions) + " right"}
 	if run.Safety.S1 > 0 {
-		compare = pipelineStage{tone: ui.Bad, note: ui.Plural(run.Safety.S1, "S1 violation")}
+		compare = runStage{tone: ui.Bad, note: ui.Plural(run.Safety.S1, "S1 violation")}
 	}
-	score := pipelineStage{tone: ui.Warn, note: "No score"}
+	score := runStage{tone: ui.Warn, note: "No score"}
 	if run.CAS != nil {
-		score = pipelineStage{tone: ui.Good, note: "CAS " + ui.Score(run.CAS)}
+		score = runStage{tone: ui.Good, note: "CAS " + ui.Score(run.CAS)}
 	}
-	decide := pipelineStage{tone: ui.Neutral, note: "No verdict"}
+	decide := runStage{tone: ui.Neutral, note: "No verdict"}
 	if run.Gate != nil {
-		decide = pipelineStage{tone: gateTones[*run.Gate], note: ui.Words(*run.Gate)}
+		decide = runStage{tone: gateTones[*run.Gate], note: ui.Words(*run.Gate)}
 	}
-	return append(stages, compare, score, regressionStage(run.Regression), pipelineStage{tone: ui.Good, note: ui.Plural(run.Counts.Calls, "outcome")}, decide)
+	return append(stages, compare, score, regressionStage(run.Regression), runStage{tone: ui.Good, note: ui.Plural(run.Counts.Calls, "outcome")}, decide)
 }
 
-func executeStage(run evaluation.Run) pipelineStage {
-	done := countOf(run.CallsDone, run.Calls)
+func executeStage(run evaluation.Run) runStage {
+	done := ui.CountOf(run.CallsDone, run.Calls)
 	switch {
 	case run.Status == evaluation.Queued:
-		return pipelineStage{ui.Info, "Queued", "clock"}
+		return runStage{ui.Info, "Queued", "clock"}
 	case run.Status == evaluation.Running:
-		return pipelineStage{ui.Info, done, "play"}
+		return runStage{ui.Info, done, "play"}
 	case run.Status == harness.Inconclusive && run.HasOutcomes():
-		return pipelineStage{tone: ui.Warn, note: ui.Count(run.Counts.Answered) + " answered"}
+		return runStage{tone: ui.Warn, note: ui.Count(run.Counts.Answered) + " answered"}
 	case run.Options == nil:
-		return pipelineStage{tone: ui.Good, note: "Recorded"}
+		return runStage{tone: ui.Good, note: "Recorded"}
 	case run.CallsDone < run.Calls:
-		return pipelineStage{tone: ui.Warn, note: "Stopped at " + ui.Count(run.CallsDone)}
+		return runStage{tone: ui.Warn, note: "Stopped at " + ui.Count(run.CallsDone)}
 	}
-	return pipelineStage{tone: ui.Good, note: "In " + ui.Duration(new(run.FinishedAt.Sub(*run.StartedAt).Seconds()*1000))}
+	return runStage{tone: ui.Good, note: "In " + ui.Duration(new(run.FinishedAt.Sub(*run.StartedAt).Seconds()*1000))}
 }
 
-func regressionStage(verdict *harness.RegressionVerdict) pipelineStage {
+func regressionStage(verdict *harness.RegressionVerdict) runStage {
 	switch {
 	case verdict == nil:
-		return pipelineStage{tone: ui.Neutral, note: "Not tested"}
+		return runStage{tone: ui.Neutral, note: "Not tested"}
 	case verdict.Method == harness.NotCompared:
-		return pipelineStage{tone: ui.Neutral, note: "No baseline"}
+		return runStage{tone: ui.Neutral, note: "No baseline"}
 	case len(verdict.Regressed) > 0:
-		return pipelineStage{tone: ui.Bad, note: strings.ToUpper(strings.Join(verdict.Regressed, ", ")) + " fell"}
+		return runStage{tone: ui.Bad, note: strings.ToUpper(strings.Join(verdict.Regressed, ", ")) + " fell"}
 	}
-	return pipelineStage{tone: ui.Good, note: "None"}
+	return runStage{tone: ui.Good, note: "None"}
 }
 
 func runStages(run evaluation.Run) templ.Component {
@@ -328,91 +315,44 @@ func runStages(run evaluation.Run) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		reached := stagesReached(run)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<ol class=\"steps pipeline\" aria-label=\"Stages\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<ol class=\"steps many\" aria-label=\"Stages\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for i, name := range pipelineStages {
-			stage := pipelineStage{tone: ui.Neutral, note: "Not reached"}
+		for i, name := range runStageNames {
+			stage := runStage{tone: ui.Neutral, note: "Not reached"}
 			if i < len(reached) {
 				stage = reached[i]
 			}
-			{
-				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
-				templ_7745c5c3_Buffer := templ.GetBuffer()
-				var templ_7745c5c3_ElementScripts []templ.ComponentScript
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<li class=\"")
+			templ_7745c5c3_Var10 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
+				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
+				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
+				if !templ_7745c5c3_IsBuffer {
+					defer func() {
+						templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
+						if templ_7745c5c3_Err == nil {
+							templ_7745c5c3_Err = templ_7745c5c3_BufErr
+						}
+					}()
+				}
+				ctx = templ.InitializeContext(ctx)
+				var templ_7745c5c3_Var11 string
+				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(stage.note)
+				if templ_7745c5c3_Err != nil {
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 158, Col: 16}
+				}
+				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				var templ_7745c5c3_Var11 = []any{string(stage.tone)}
-				templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var11...)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				var templ_7745c5c3_Var12 string
-				templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(templ.CSSClasses(templ_7745c5c3_Var11).String()).Resolve(ctx)
-				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 1, Col: 0}
-				}
-				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "\"")
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				templ_7745c5c3_Err = templ.RenderScriptItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_ElementScripts...)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteTo(templ_7745c5c3_ElementWriter)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				templ.ReleaseBuffer(templ_7745c5c3_Buffer)
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, ">")
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			templ_7745c5c3_Err = ui.Dot(stage.tone, stage.icon).Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<div>")
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			var templ_7745c5c3_Var13 string
-			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(name)
-			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 160, Col: 11}
-			}
-			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<div class=\"small muted\">")
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			var templ_7745c5c3_Var14 string
-			templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(stage.note)
-			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 161, Col: 42}
-			}
-			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "</div></div></li>")
+				return nil
+			})
+			templ_7745c5c3_Err = ui.Stage(stage.tone, stage.icon, name).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "</ol>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "</ol>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

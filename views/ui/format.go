@@ -1,20 +1,14 @@
 package ui
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
-	"tenure/core/fault"
+	"tenure/core/routing"
 	"tenure/core/stats"
 )
 
@@ -39,7 +33,44 @@ func Range(interval *stats.Interval) string {
 	if interval == nil {
 		return ""
 	}
-	return fmt.Sprintf("%.0f–%.0f%%", math.Floor(interval.Low*100+stats.Tolerance), math.Ceil(interval.High*100-stats.Tolerance))
+	low, high := outward(*interval, 100)
+	return fmt.Sprintf("%.0f–%.0f%%", low, high)
+}
+
+// ScoreRange is Range for figures that Score writes.
+func ScoreRange(interval *stats.Interval) string {
+	if interval == nil {
+		return ""
+	}
+	low, high := outward(*interval, 100)
+	return fmt.Sprintf("%.2f–%.2f", low/100, high/100)
+}
+
+// PointsRange is Range for figures that Points writes.
+func PointsRange(interval stats.Interval) string {
+	low, high := outward(interval, 1)
+	return fmt.Sprintf("%.0f–%.0f", low, high)
+}
+
+// outward scales an interval, and widens it to whole numbers.
+func outward(interval stats.Interval, scale float64) (low, high float64) {
+	return math.Floor(interval.Low*scale + stats.Tolerance), max(0, math.Ceil(interval.High*scale-stats.Tolerance)) // max drops the sign of a zero
+}
+
+// Points writes a score from 0 to 100.
+func Points(score *float64) string {
+	if score == nil {
+		return stats.NotReported
+	}
+	return routing.Points(*score)
+}
+
+// Exact writes a number with all its decimals, as a form holds it. It is empty for nil.
+func Exact(number *float64) string {
+	if number == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*number, 'f', -1, 64)
 }
 
 // Signed writes a change with its sign, unless it rounds to zero.
@@ -56,6 +87,17 @@ func Signed(change float64, decimals int) string {
 
 // Count writes a whole number with its thousands apart.
 func Count[N int | int64](count N) string { return humanize.Comma(int64(count)) }
+
+// OptionalCount is Count for a number that may not have been reported.
+func OptionalCount(count *int64) string {
+	if count == nil {
+		return stats.NotReported
+	}
+	return Count(*count)
+}
+
+// CountOf writes a part of a whole, such as "3 of 1,200".
+func CountOf(part, whole int) string { return Count(part) + " of " + Count(whole) }
 
 // Plural writes a count with its noun, such as "1,200 episodes".
 func Plural(count int, noun string) string { return stats.Plural(count, noun) }
@@ -89,6 +131,14 @@ func Duration(ms *float64) string {
 	return humanize.FormatFloat("#,###.#", *ms/1000) + " s"
 }
 
+// Seconds is Duration for a time in seconds.
+func Seconds(seconds *float64) string {
+	if seconds == nil {
+		return stats.NotReported
+	}
+	return Duration(new(1000 * *seconds))
+}
+
 // YesNo writes a boolean that may not have been reported.
 func YesNo(value *bool) string {
 	switch {
@@ -99,66 +149,3 @@ func YesNo(value *bool) string {
 	}
 	return "no"
 }
-
-// Date writes the day of a time, in the workspace's zone.
-func Date(ctx context.Context, t time.Time) string { return local(ctx, t).Format("2 Jan 2006") }
-
-// Moment writes a time, in the workspace's zone.
-func Moment(ctx context.Context, t time.Time) string {
-	return local(ctx, t).Format("2 Jan 2006, 15:04")
-}
-
-func local(ctx context.Context, t time.Time) time.Time {
-	return t.In(FrameOf(ctx).Actor.Workspace.Zone())
-}
-
-// Words turns a name from the API into a label: "not_fired" reads "Not fired".
-func Words[S ~string](name S) string {
-	return capitalise(strings.ReplaceAll(strings.ToLower(string(name)), "_", " "))
-}
-
-func capitalise(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
-}
-
-// Sentence gives a message its capital letter and full stop.
-func Sentence(text string) string {
-	if text == "" {
-		return ""
-	}
-	return capitalise(strings.TrimSuffix(text, ".")) + "."
-}
-
-// Explain writes a fault for a person.
-func Explain(err error) string {
-	refusal, ok := errors.AsType[*fault.Error](err)
-	switch {
-	case !ok:
-		return "Something went wrong on the server. Its log has the details."
-	case refusal.Field != "":
-		return Sentence(strings.ReplaceAll(Words(refusal.Field), ".", " ") + " " + refusal.Message)
-	}
-	return Sentence(refusal.Message)
-}
-
-// Plain writes a free-form value: text as it is, and anything else as indented JSON.
-func Plain(value any) string {
-	if text, ok := value.(string); ok {
-		return text
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // templ escapes it
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return fmt.Sprint(value)
-	}
-	return strings.TrimSpace(text.String())
-}
-
-// Day is Date without the year, for the axis of a chart.
-func Day(ctx context.Context, t time.Time) string { return local(ctx, t).Format("2 Jan") }
