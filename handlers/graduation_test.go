@@ -202,3 +202,11 @@ func TestAPartialScoreSortsUnderEveryFullOne(t *testing.T) {
 	// terse scores 1 on what it reports, and helped 0.3 + 0.2 × 0.95 + 0.1.
 	assert.Equal(t, []string{"helped", "terse", "fresh"}, a.admin.page("/agents").html().Find("tbody th a").Map(func(_ int, link *goquery.Selection) string { return link.Text() }))
 }
+
+func TestEachWindowIsOfferedOnce(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(flawless("ada", 1))
+	a.setPolicy(object{"min_episodes_for_readiness": 100})
+	assert.Regexp(t, `Window ?100 ?500 ?Metric`, a.admin.page("/agents/ada").text())
+}

@@ -36,7 +36,7 @@ func TestEpisodesFollowAPipelinesBlame(t *testing.T) {
 	a.admin.ok("PUT /agents/scout", object{"name": "ranger"})
 	page := a.admin.page("/pipelines/brief%2F17")
 	assert.Contains(t, page.text(), "1 of 3 subtasks failed. ranger has 100.0% of the blame.")
-	assert.Contains(t, page.html().Find(".graph a.warn").Text(), "<b>write quill Failed, excused in QUALITY_CHECK")
+	assert.Contains(t, page.html().Find(".graph a.warn").Text(), "<b>writequillFailed, excused in QUALITY_CHECK")
 	page.html().Find("main a").Each(func(_ int, link *goquery.Selection) {
 		assert.Equal(t, http.StatusOK, a.admin.send("GET", link.AttrOr("href", ""), nil).status, link.Text())
 	})

@@ -278,6 +278,8 @@ func TestARunningTaskHoldsOffPruningAndCanBeCancelled(t *testing.T) {
 	page := a.admin.page(path)
 	assert.Contains(t, page.text(), "busy is on attempt 2 of at most 2.")
 	assert.NotEmpty(t, page.header.Get("Refresh"))
+	refused := a.admin.submit(path+"/retry", nil)
+	assert.Equal(t, []any{409, ""}, []any{refused.status, refused.header.Get("Refresh")}, "a refusal stays in view")
 
 	a.admin.ok("POST /agents/busy/suspend", object{"reason": "Too slow."})
 	assert.Equal(t, 303, a.admin.submit(path+"/cancel", nil).status)
