@@ -103,10 +103,8 @@ func (f figure) test(record []Tally, settings policy.Settings) (_ Shortfall, tes
 	case stats.AtLeast(mean, f.threshold):
 	case f.isRate:
 		chance = distuv.Binomial{N: total, P: f.threshold}.CDF(math.Round(mean * total))
-	case variance < stats.Tolerance*stats.Tolerance:
-		chance = 0
 	default:
-		chance = distuv.StudentsT{Sigma: 1, Nu: total - 1}.CDF((mean - f.threshold) / math.Sqrt(variance/total))
+		chance = stats.Spread{N: int(total), Mean: mean - f.threshold, Deviation: math.Sqrt(max(0, variance))}.ChanceUnderZero()
 	}
 	return Shortfall{
 		Figure: atLeast(f.label, &mean, f.threshold),

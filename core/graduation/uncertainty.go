@@ -1,10 +1,7 @@
 package graduation
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"tenure/core/policy"
 	"tenure/core/stats"
@@ -30,10 +27,7 @@ func interval(metric Metric, values []float64) stats.Interval {
 	if len(values) < 2 {
 		return stats.Interval{Low: 0, High: 1}
 	}
-	count := float64(len(values))
-	mean, deviation := stat.MeanStdDev(values, nil)
-	margin := distuv.StudentsT{Sigma: 1, Nu: count - 1}.Quantile(0.975) * deviation / math.Sqrt(count)
-	return stats.Interval{Low: max(0, mean-margin), High: min(1, mean+margin)}
+	return stats.SpreadOf(values).Interval(0, 1)
 }
 
 // weighIntervals applies the readiness formula to the bounds. That treats the

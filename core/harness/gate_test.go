@@ -85,7 +85,6 @@ func TestTheBaselineTest(t *testing.T) {
 	verdict := runs.gate(0.89, 0.89, 0.9, 0.91, 0.91, 0.9-3.747*0.01*math.Sqrt(1.2)).Regression
 	assert.InDelta(t, 0.01, verdict.Tests[0].P, 1e-5)
 	assert.InDelta(t, 0.9-3.747*0.01/math.Sqrt(5), verdict.Ratchets["cas"], 1e-6)
-	assert.InDeltaSlice(t, []float64{0.06, 0.04, 0.06, 0.5}, stats.Holm([]float64{0.03, 0.01, 0.02, 0.5}), 1e-12)
 }
 
 func TestWithoutVarianceOnlyTheSizeOfADropCounts(t *testing.T) {

@@ -69,6 +69,18 @@ func TestWelch(t *testing.T) {
 	assert.Less(t, WelchBelow(Stratum{Sample{N: 10}, Sample{N: 30, Sum: 30, Squares: 30}}).P, 0.001)
 }
 
+func TestStudentsIntervalStaysWithinWhatAValueCanBe(t *testing.T) {
+	// The mean is 3 and its standard error √0.5; tables give t = 2.7764 for 4 degrees of freedom.
+	spread := SpreadOf([]float64{1, 2, 3, 4, 5})
+	assert.InDelta(t, 1.0368, spread.Interval(0, 10).Low, 1e-4)
+	assert.InDelta(t, 4.9632, spread.Interval(0, 10).High, 1e-4)
+	assert.Equal(t, Interval{2, 4}, spread.Interval(2, 4))
+}
+
+func TestHolm(t *testing.T) {
+	assert.InDeltaSlice(t, []float64{0.06, 0.04, 0.06, 0.5}, Holm([]float64{0.03, 0.01, 0.02, 0.5}), 1e-12)
+}
+
 func TestMulberry32(t *testing.T) {
 	for random, want := range map[Mulberry32][]uint32{
 		1: {2693262067, 11749833, 2265367787}, 42: {2581720956, 1925393290, 3661312704},

@@ -31,6 +31,11 @@ func (s Spread) LowerBound(confidence float64) float64 {
 // UpperBound is its counterpart above the mean.
 func (s Spread) UpperBound(confidence float64) float64 { return 2*s.Mean - s.LowerBound(confidence) }
 
+// Interval is Student's 95% interval of the mean, cut off at the least and the most that a value can be.
+func (s Spread) Interval(least, most float64) Interval {
+	return Interval{Low: max(least, s.LowerBound(0.975)), High: min(most, s.UpperBound(0.975))}
+}
+
 // ChanceOfDrop is the one-sided p-value that one new value lies so far under the mean.
 func (s Spread) ChanceOfDrop(drop float64) float64 {
 	return s.lowerTail(-drop, s.Deviation*math.Sqrt(1+1/float64(s.N)))

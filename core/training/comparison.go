@@ -76,7 +76,7 @@ func (c *AdapterComparison) conclude() {
 		return
 	}
 	gain := stats.SpreadOf(gains)
-	c.Interval = &stats.Interval{Low: max(-100, gain.LowerBound(0.975)), High: min(100, gain.UpperBound(0.975))}
+	c.Interval = new(gain.Interval(-100, 100))
 	verdict := "The adapter cannot be told apart from its base"
 	if stats.Over(c.Interval.Low, 0) {
 		c.Finding, verdict = Better, "The adapter beats its base"
