@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,12 +25,16 @@ type taker struct {
 	*httptest.Server
 	lock     sync.Mutex
 	received []gjson.Result
+	closed   atomic.Bool
 }
 
 // taker gives an agent an http endpoint for tasks. A reply of nil holds the call until the caller gives up.
 func (a *app) taker(name string, reply func(request gjson.Result) object) *taker {
 	agent := &taker{}
 	agent.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if agent.closed.Load() {
+			panic(http.ErrAbortHandler)
+		}
 		body, _ := io.ReadAll(r.Body)
 		agent.lock.Lock()
 		agent.received = append(agent.received, gjson.ParseBytes(body))
@@ -42,11 +47,14 @@ func (a *app) taker(name string, reply func(request gjson.Result) object) *taker
 	}))
 	a.t.Cleanup(func() {
 		agent.CloseClientConnections()
-		agent.Close()
+		agent.Server.Close()
 	})
 	a.admin.ok("PUT /agents/"+name, object{"endpoint": object{"url": agent.URL}})
 	return agent
 }
+
+// Close has the endpoint drop every later call. It keeps its port, which another test's server could otherwise be given.
+func (t *taker) Close() { t.closed.Store(true) }
 
 func (t *taker) requests() []gjson.Result {
 	t.lock.Lock()
@@ -285,7 +293,7 @@ func TestARunningTaskHoldsOffPruningAndCanBeCancelled(t *testing.T) {
 	assert.Equal(t, 303, a.admin.submit(path+"/cancel", nil).status)
 	assert.Empty(t, a.admin.get("/inbox").Get("working_while_suspended").Array(), "its episode is the director's doing")
 	a.admin.ok("POST /agents/busy/resume", nil)
-	busy.Close() // it returns once the call has been cut off
+	busy.Server.Close() // it returns once the call has been cut off
 	assert.False(t, holds())
 	assert.Equal(t, "cancelled", a.admin.get(path).Get("status").String())
 	assert.JSONEq(t, `[1, 0, 3]`, a.admin.get("/agents/busy").Get("[episodes,scored,cost_usd]").Raw, "what it cost is kept")
