@@ -62,3 +62,12 @@ func TestTheLogExportsWithEachDecisionsEvidence(t *testing.T) {
 	assert.Equal(t, "passed", log.Get(`#(action=="agent.promoted").evidence.status`).String())
 	assert.Empty(t, a.admin.get("/exports/audit?format=json&to=2020-01-01").Array())
 }
+
+func TestTheAuditLogIsAppendOnly(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	for _, statement := range []string{"UPDATE audit_log SET actor = 'x'", "DELETE FROM audit_log", "TRUNCATE audit_log"} {
+		_, err := a.db.Pool().Exec(statement)
+		assert.ErrorContains(t, err, "append-only", statement)
+	}
+}

@@ -1,7 +1,6 @@
 package handlers_test
 
 import (
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -10,30 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tenure/core"
 	"tenure/core/auth"
-	"tenure/handlers"
 )
-
-// agentAt returns the own token of a new agent that has earned a level.
-func (a *app) agentAt(name, level string) *client {
-	own := a.agentToken(name)
-	if level != "student" {
-		a.admin.report(flawless(name, 90, object{"confidence": 1}))
-		require.True(a.t, a.admin.ok("POST /agents/"+name+"/exams", object{"target_level": level}).Get("promoted").Bool())
-	}
-	return own
-}
 
 func (c *client) decision(request object) string {
 	return c.ok("POST /authorize", request).Get("decision").String()
-}
-
-// pending returns the path of the one pending request of a kind.
-func (a *app) pending(kind string) string {
-	ids := texts(a.admin.get("/approvals?status=pending&action_type=" + kind).Get("items.#.id"))
-	require.Len(a.t, ids, 1)
-	return "/approvals/" + ids[0]
 }
 
 func TestEachLevelPermitsItsClasses(t *testing.T) {
@@ -62,7 +42,7 @@ func TestAnAllowWritesNothingAndDenialsAreCounted(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	own := a.agentAt("scout", "student")
-	a.wait(a.now().Truncate(time.Hour).Add(time.Hour).Sub(a.now())) // denials are counted by the hour
+	a.waitUntil(a.now().Truncate(time.Hour).Add(time.Hour)) // denials are counted by the hour
 	before := a.auditLength()
 
 	own.decision(object{"action": "search"})
@@ -113,9 +93,7 @@ func TestASuspensionHoldsOnEveryServerAndLaterWorkIsShown(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	own := a.agentAt("scout", "autonomous")
-	other := httptest.NewServer(handlers.New(core.New(a.db, core.Options{}), handlers.Settings{CookieKey: a.prepared.CookieKey}))
-	defer other.Close()
-	elsewhere := (&app{t: t, url: other.URL}).withToken(own.token)
+	elsewhere := a.secondServer().withToken(own.token)
 	require.Equal(t, "allow", elsewhere.decision(object{"action": "search"}))
 
 	assert.Equal(t, 422, a.admin.call("POST /agents/scout/suspend", nil).status, "it needs a reason")

@@ -16,8 +16,8 @@ import (
 func budgetedApp(t testing.TB, caps object) *app {
 	a := newApp(t)
 	year, month, _ := time.Now().Date()
-	a.wait(time.Until(time.Date(year, month+1, 2, 12, 0, 0, 0, time.UTC)))
-	a.admin.post("/login", url.Values{"email": {a.admin.email}, "password": {password}})
+	a.waitUntil(time.Date(year, month+1, 2, 12, 0, 0, 0, time.UTC))
+	a.admin.signIn(a.admin.email, password)
 	a.admin.ok("PUT /teams/crew", caps)
 	for _, name := range []string{"cloud", "free"} {
 		a.admin.ok("PUT /agents/"+name, object{"team": "crew"})
@@ -32,7 +32,7 @@ func (a *app) cloudSpends(usd float64, more ...object) {
 }
 
 func (a *app) maySearch(agent string, more ...object) string {
-	return a.admin.ok("POST /authorize", merged(append(more, object{"agent": agent, "action": "search"})...)).Get("decision").String()
+	return a.admin.decision(merged(object{"agent": agent, "action": "search"}, merged(more...)))
 }
 
 // underCaps is who gets a hard task, whether it waits, and what the two agents are told.
@@ -64,7 +64,7 @@ func TestTheFourPoliciesAtATeamsCap(t *testing.T) {
 	a.admin.ok("PUT /teams/crew", object{"at_cap": "queue"})
 	assert.False(t, a.route("hard", object{"required_skills": []string{"rust"}}).Get("waits_for_budget").Bool(), "nobody to wait for")
 
-	a.wait(31 * 24 * time.Hour)
+	a.wait(31 * day)
 	assert.Equal(t, unheld, a.underCaps())
 }
 
@@ -95,15 +95,15 @@ func TestAnEpisodeStampedAheadCountsInTheDayAndMonthThatItFallsIn(t *testing.T) 
 	t.Parallel()
 	a := budgetedApp(t, object{"daily_budget_usd": 1, "monthly_budget_usd": 1})
 	midnight := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
-	a.wait(midnight.Sub(a.now()) - 10*time.Minute)
+	a.waitUntil(midnight.Add(-10 * time.Minute))
 	a.cloudSpends(1, object{"timestamp": midnight})
 	full := func() string { return a.admin.get("/inbox").Get("budgets.#.spent_usd").Raw }
 	assert.Equal(t, "[]", full())
 	a.wait(20 * time.Minute)
 	assert.Equal(t, "[1,1]", full())
-	a.wait(24 * time.Hour)
+	a.wait(day)
 	assert.Equal(t, "[1]", full())
-	a.wait(31 * 24 * time.Hour)
+	a.wait(31 * day)
 	assert.Equal(t, "[]", full())
 }
 
@@ -171,7 +171,7 @@ func TestABudgetIsAnnouncedOnceAtEachLineAndOnceWhenItClears(t *testing.T) {
 	watch()
 	a.admin.ok("PUT /agents/cloud/budget", object{"daily_budget_usd": 110})
 	watch()
-	a.wait(31 * 24 * time.Hour)
+	a.wait(31 * day)
 	watch()
 
 	assert.Equal(t, []string{

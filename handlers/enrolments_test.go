@@ -24,18 +24,10 @@ func (a *app) withStandIn(name, team string) {
 	a.admin.ok("PUT /agents/"+url.PathEscape(name), object{"team": team, "version": "1", "evaluation_endpoint": object{"kind": "http", "url": server.URL}})
 }
 
-// until waits for a field of a reply to have a value, written as JSON.
-func (c *client) until(path, field, want string) {
-	c.app.t.Helper()
-	require.EventuallyWithT(c.app.t, func(t *assert.CollectT) {
-		assert.Equal(t, want, c.get(path).Get(field).Raw, path)
-	}, time.Minute, 50*time.Millisecond)
-}
-
 func TestANewVersionAnOracleChangeAndAnIncidentRunTheEnrolled(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	a.startJobs()
+	a.work()
 	a.admin.ok("PUT /suites/s", refunding)
 	a.admin.ok("PUT /suites/other", refunding)
 	a.withStandIn("enrolled", "desk")
@@ -61,7 +53,7 @@ func TestANewVersionAnOracleChangeAndAnIncidentRunTheEnrolled(t *testing.T) {
 func TestATriggerThatCannotStartARunSaysSoAndFailsNothing(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	a.startJobs()
+	a.work()
 	a.admin.ok("PUT /suites/s", refunding)
 	a.admin.ok("PUT /agents/silent", object{"version": "1"})
 	assert.False(t, a.admin.ok("PUT /suites/s/enrolments/silent", nil).Get("callable").Bool())
@@ -87,8 +79,7 @@ func TestAScheduleFiresOnceHoweverManyServersAskAndHoweverLongTheyWereDown(t *te
 	a.admin.ok("PUT /suites/s/enrolments/unscheduled", object{"schedule": "off"})
 	next := a.admin.ok("PUT /suites/s/enrolments/daily", nil).Get("next_run_at").Time()
 	assert.Equal(t, "18:30", next.UTC().Format("15:04"), "midnight in Kolkata")
-	actor, err := a.core.Tokens.Authenticate(t.Context(), adminToken)
-	require.NoError(t, err)
+	actor := a.actor()
 	runsAfter := func(wait time.Duration) string {
 		a.wait(wait)
 		assert.Equal(t, make([]error, 4), together(4, func(int) error { return a.core.Enrolments.RunDue(t.Context(), actor) }))
@@ -96,14 +87,14 @@ func TestAScheduleFiresOnceHoweverManyServersAskAndHoweverLongTheyWereDown(t *te
 	}
 
 	assert.Equal(t, "[]", runsAfter(next.Sub(a.now())-time.Hour))
-	assert.Equal(t, `["schedule"]`, runsAfter(10*24*time.Hour))
+	assert.Equal(t, `["schedule"]`, runsAfter(10*day))
 	assert.Equal(t, `["schedule"]`, runsAfter(time.Minute), "the days that were missed stay missed")
-	assert.Equal(t, `["schedule"]`, runsAfter(24*time.Hour), "nothing works the queue yet")
+	assert.Equal(t, `["schedule"]`, runsAfter(day), "nothing works the queue yet")
 	assert.Contains(t, a.admin.get("/enrolments?agent=daily").Get("items.0.last_trigger.problem").String(), "has not finished")
 
 	a.admin.ok("POST /runs/1/cancel", nil)
-	a.wait(24 * time.Hour)
-	a.startJobs()
+	a.wait(day)
+	a.work()
 	a.admin.until("/runs", "[total,items.0.status,items.0.requested_by]", `[2,"completed","Trigger service"]`)
 }
 

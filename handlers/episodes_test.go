@@ -2,7 +2,6 @@ package handlers_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -81,20 +80,6 @@ func TestBadRowsAreRefusedByLineAndFieldAndTheRestKept(t *testing.T) {
 	assert.EqualValues(t, 1, allBad.json().Get("rejected.0.line").Int())
 }
 
-func TestTextThatPostgresRefusesIsNeverAServerError(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	a.admin.ok("PUT /agents/scout", object{})
-	request := a.admin.ok("POST /agents/scout/prune", object{"reason": "idle"}).Get("id").Raw
-	for _, text := range []string{"a\x00b", "a\xffb"} {
-		assert.Equal(t, 422, a.admin.submit("/approvals/"+request+"/comments", url.Values{"text": {text}}).status)
-		assert.Equal(t, 422, a.admin.submit("/new-agent", url.Values{"name": {text}}).status)
-		assert.Equal(t, 422, a.admin.call("GET /agents/"+url.PathEscape(text), nil).status)
-		assert.Equal(t, 422, a.admin.call("GET /episodes?task_type="+url.QueryEscape(text), nil).status)
-		assert.Equal(t, 401, a.withToken("").post("/login", url.Values{"email": {text}, "password": {text}}).status)
-	}
-}
-
 func TestTheSameBatchFromTwentySendersIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
@@ -120,111 +105,78 @@ func TestOneAgentsTokenCannotReportForAnother(t *testing.T) {
 	assert.Equal(t, 404, a.admin.call("GET /agents/rival", nil).status)
 }
 
-func TestPagingSeesEachRowOnceWhileMoreArrive(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	moment := object{"timestamp": "2026-01-01T00:00:00Z"}
-	a.admin.report(flawless("scout", 2501, moment))
-
-	seen, totals := map[string]int{}, []int64{}
-	for cursor := ""; len(totals) == 0 || cursor != ""; {
-		page := a.admin.get("/episodes?limit=1000&cursor=" + cursor)
-		for _, id := range texts(page.Get("items.#.id")) {
-			seen[id]++
-		}
-		totals, cursor = append(totals, page.Get("total").Int()), page.Get("next_cursor").String()
-		a.admin.report(flawless("scout", 5, moment))
-	}
-	assert.Len(t, seen, 2501)
-	assert.Equal(t, []int64{2501, 2506, 2511}, totals)
-	assert.Equal(t, 422, a.admin.call("GET /episodes?limit=1001", nil).status)
-	assert.Equal(t, 422, a.admin.call("GET /episodes?cursor=x", nil).status)
-	assert.Equal(t, 422, a.admin.call("GET /episodes?from=0000-01-01", nil).status)
-}
-
-func TestLargeEpisodesLeaveListsSmall(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	long := strings.Repeat("word ", 300_000)
-	a.admin.report(flawless("scout", 5, object{"task_description": long, "error_reason": long}))
-
-	list := a.admin.call("GET /episodes", nil)
-	assert.Less(t, len(list.body), 10_000)
-	assert.Less(t, len(a.admin.page("/episodes").body), 30_000)
-	page := a.admin.page("/agents/scout/episodes/" + list.json().Get("items.0.id").String())
-	assert.Less(t, len(page.body), 100_000)
-	assert.Contains(t, page.text(), "Cut at 20,000 of 1,500,000 characters")
-}
-
 func TestARequestThatUnpacksPastTheLimitStoresNothing(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	post := func(padding int) response {
-		var packed bytes.Buffer
-		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-		_, _ = packer.Write(append([]byte(`{"agent":"scout"}`), bytes.Repeat([]byte("\n"), padding)...))
-		packer.Close()
-		return a.admin.send("POST", "/api/v1/episodes", &packed, "Content-Type", "application/x-ndjson", "Content-Encoding", "gzip")
+	post := func(mebibytes int) response {
+		packed := append(gzipped([]byte(`{"agent":"scout"}`)), bytes.Repeat(gzipped(bytes.Repeat([]byte("\n"), 1<<20)), mebibytes)...)
+		return a.admin.send("POST", "/api/v1/episodes", bytes.NewReader(packed), "Content-Type", "application/x-ndjson", "Content-Encoding", "gzip")
 	}
-	refused := post(64 << 20)
+	refused := post(64)
 	assert.Equal(t, 413, refused.status)
 	assert.Contains(t, refused.body, "64 MiB")
 	assert.Equal(t, 200, post(1).status)
 	assert.EqualValues(t, 1, a.admin.get("/episodes").Get("total").Int())
 }
 
-func TestDaysFollowTheWorkspacesZone(t *testing.T) {
+func TestALockedAgentHoldsUpNoOtherSender(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	for _, at := range []string{
-		"2026-03-07T23:59:00+05:30", "2026-03-08T00:01:00+05:30",
-		"2026-03-08T00:00:00-05:00", "2026-03-08T23:59:59.9999999-04:00", "2026-03-09T00:00:00-04:00", // New York's 23-hour day
-	} {
-		a.admin.report(flawless("scout", 1, object{"timestamp": at}))
-	}
-	for zone, want := range map[string][]int{"Asia/Kolkata": {1, 2, 2}, "America/New_York": {2, 2, 1}, "UTC": {2, 1, 2}} {
-		a.admin.ok("PUT /workspace", object{"time_zone": zone})
-		for i, count := range want {
-			day := a.admin.get(fmt.Sprintf("/episodes?from=2026-03-%02d&to=2026-03-%02[1]d", 7+i))
-			assert.EqualValues(t, count, day.Get("total").Int(), "%s: the summary of day %d", zone, 7+i)
-			assert.Len(t, day.Get("items").Array(), count, "%s: the episodes of day %d", zone, 7+i)
-		}
-	}
-	assert.Equal(t, 422, a.admin.call("PUT /workspace", object{"time_zone": "CET"}).status)
+	a.admin.report(flawless("held", 1), flawless("free", 1))
+	release := a.holdAgent("held")
+	held := make(chan response)
+	go func() { held <- a.admin.call("POST /episodes", flawless("held", 1)) }()
+	a.eventually(func() (waiting bool) {
+		return a.db.Pool().QueryRow(`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(&waiting) == nil && waiting
+	})
+
+	together(8, func(int) gjson.Result { return a.admin.ok("POST /episodes", flawless("free", 1)) })
+	release()
+
+	assert.EqualValues(t, 1, (<-held).json().Get("accepted").Int())
+	assert.JSONEq(t, `[9, 2]`, a.admin.get("/agents").Get("items.#.episodes").Raw)
 }
 
-func TestTableChartAndCSVAgreeOnEachDay(t *testing.T) {
+func TestLateOutcome(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	a.admin.ok("PUT /workspace", object{"time_zone": "Asia/Kolkata"})
-	year, month, day := a.now().Date()
-	midnight := time.Date(year, month, day-3, 0, 0, 0, 0, time.FixedZone("Kolkata", 5*3600+1800))
-	before, after := midnight.Add(-time.Minute), midnight.Add(time.Minute)
-	a.admin.report(flawless("scout", 2, object{"timestamp": before, "cost_usd": 1}), flawless("scout", 3, object{"timestamp": after, "cost_usd": 1}))
-
-	page := a.admin.page("/budgets").html()
-	chart := gjson.Parse(page.Find("#daily-spend").Text())
-	for at, dollars := range map[time.Time]int{before: 2, after: 3} {
-		place := slices.Index(texts(chart.Get("xAxis.0.data")), at.Format("2 Jan"))
-		assert.EqualValues(t, dollars, chart.Get(fmt.Sprintf("series.0.data.%d.value", place)).Float())
-		assert.Equal(t, fmt.Sprintf("%s$%d.00", at.Format("2 Jan"), dollars), page.Find(`[aria-label="Spend on each day"] tbody tr`).Eq(place).Text())
-		assert.Len(t, csvRows(t, a.admin.page(fmt.Sprintf("/exports/episodes?from=%s&to=%[1]s", at.Format(time.DateOnly)))), dollars)
-	}
-	both := fmt.Sprintf("/episodes?from=%s&to=%s", before.Format(time.DateOnly), after.Format(time.DateOnly))
-	assert.EqualValues(t, 5, a.admin.get(both).Get("total").Int())
-}
-
-func TestEachOutcomeHasItsOwnFilterAndTotal(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	a.admin.report(flawless("a", 1), flawless("a", 2, object{"success": false}), flawless("a", 3, object{"success": nil}),
-		flawless("a", 4, object{"infrastructure_error": true}), flawless("b", 5, object{"human_intervention_required": true, "task_type": "x"}))
-	for query, count := range map[string]int{
-		"agent=a&outcome=success": 1, "outcome=failure": 2, "outcome=unscored": 3, "outcome=infrastructure_error": 4,
-		"with=intervention": 5, "task_type=x": 5, "agent=nobody": 0, "": 15,
+	own := a.agentToken("scout")
+	a.admin.report([]object{{"agent": "scout", "id": "by-person"}, {"agent": "rival", "id": "rivals"}})
+	own.report([]object{
+		{"agent": "scout", "id": "open"}, {"agent": "scout", "id": "failed", "success": false}, {"agent": "scout", "id": "outage", "infrastructure_error": true},
+		{"agent": "scout", "id": "helped", "human_intervention_required": true}, {"agent": "scout", "id": "voided", "success": false},
+	})
+	a.admin.ok("POST /agents/scout/episodes/voided/amendments", object{"outcome": "unscored", "reason": "A test"})
+	for _, c := range []struct {
+		sender  *client
+		id      string
+		outcome object
+		status  int
+	}{
+		{own, "open", object{"score": 1}, 422},
+		{own, "open", object{"success": true, "score": 1.5}, 422},
+		{own, "open", object{"success": true, "score": 0.5}, 200},
+		{own, "open", object{"success": true, "score": 0.5}, 200},
+		{own, "open", object{"success": false}, 409},
+		{own, "failed", object{"success": true}, 409},
+		{own, "failed", object{"success": false, "score": 1}, 409},
+		{a.admin, "failed", object{"success": true}, 409},
+		{own, "outage", object{"success": true}, 409},
+		{own, "voided", object{"success": true}, 409},
+		{own, "helped", object{"success": true, "human_intervention_required": false}, 409},
+		{own, "by-person", object{"success": true}, 403},
+		{a.admin, "by-person", object{"success": false, "error_reason": "Wrong amount"}, 200},
+		{own, "unknown", object{"success": true}, 404},
 	} {
-		list := a.admin.get("/episodes?" + query)
-		assert.EqualValues(t, count, list.Get("total").Int(), query)
-		assert.Len(t, list.Get("items").Array(), count, query)
+		assert.Equal(t, c.status, c.sender.call("POST /agents/scout/episodes/"+c.id+"/outcome", c.outcome).status, "%s %v", c.id, c.outcome)
 	}
+	assert.Equal(t, 403, own.call("POST /agents/rival/episodes/rivals/outcome", object{"success": false}).status)
+	assert.Equal(t, `[false,"Wrong amount","Wrong amount"]`, a.admin.get("/agents/scout/episodes/by-person").Get("[success,error_reason,failure_reason]").Raw)
+	assert.EqualValues(t, 1, a.admin.get("/agents/scout").Get("successes").Int())
+	assert.EqualValues(t, 2, a.admin.get("/episodes?outcome=failure").Get("total").Int())
+
+	own.export(agentSpan(1, 1, 0, "scout"))
+	own.ok("POST "+spanEpisode("scout", 1, 1)+"/outcome", object{"success": false})
+	own.export(modelSpan(1, 2, 1, 5, 5))
+	assert.Equal(t, `[false,5]`, a.admin.get(spanEpisode("scout", 1, 1)).Get("[success,input_tokens]").Raw, "a late span keeps the outcome")
 }

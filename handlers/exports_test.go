@@ -1,7 +1,6 @@
 package handlers_test
 
 import (
-	"encoding/csv"
 	"fmt"
 	"maps"
 	"net/http"
@@ -16,28 +15,6 @@ import (
 
 	"tenure/core/auth"
 )
-
-// csvRows reads a download as rows of cells by column.
-func csvRows(t *testing.T, reply response) (rows []map[string]string) {
-	t.Helper()
-	require.Equal(t, http.StatusOK, reply.status, reply.body)
-	records, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(reply.body, "\uFEFF"))).ReadAll()
-	require.NoError(t, err)
-	for _, cells := range records[1:] {
-		row := map[string]string{}
-		for i, name := range records[0] {
-			row[name] = cells[i]
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func (a *app) newWorkspace(slug string) *client {
-	founder := a.withToken(a.admin.ok("POST /workspaces", object{"slug": slug, "name": slug}).Get("token").String())
-	founder.workspace = slug
-	return founder
-}
 
 var awkwardTexts = []string{"=1+1", "+1", "-2", "@SUM(A1)", "\t=1", " padded ", "'quoted", `say "no", twice`, "two\nlines", "経理", "NA", "null", "[1]", `{"a": 1}`, "total", "#1"}
 

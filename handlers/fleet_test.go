@@ -3,12 +3,9 @@ package handlers_test
 import (
 	"net/url"
 	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func TestPutChangesOnlyTheFieldsGiven(t *testing.T) {
@@ -65,40 +62,4 @@ func TestFormsRenameMoveAndRetire(t *testing.T) {
 	assert.NotEqual(t, "null", a.admin.get("/teams/unassigned").Get("retired_at").Raw)
 	a.admin.report(flawless("newcomer", 1))
 	assert.Equal(t, "null", a.admin.get("/teams/unassigned").Get("retired_at").Raw)
-}
-
-func TestAnyNameIsTextAndItsLinksWork(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	names := []string{"</script><img src=x onerror=alert(1)>", "__f__x__f__", "a/b", "100%", "経理", "a%2Fb", "what? #1+1"}
-	for _, name := range names {
-		path := "/agents/" + url.PathEscape(name)
-		a.admin.ok("PUT "+path, object{"team": name})
-		a.admin.report(flawless(name, 30, object{"task_type": name}), flawless(name, 1, object{"id": name, "task_type": name, "success": false}))
-		a.admin.ok("POST "+path+"/exams", nil)
-		a.admin.ok("POST "+path+"/prune", object{"reason": name})
-		assert.Equal(t, name, a.admin.get(path).Get("name").String())
-		assert.Equal(t, name, a.admin.page(path).html().Find("h1").Text())
-	}
-	a.admin.ok("POST /pruning/scan", nil)
-
-	visited, queue := map[string]bool{}, []string{""}
-	for ; len(queue) > 0; queue = queue[1:] {
-		reply := a.admin.page(queue[0])
-		if reply.header.Get("Content-Disposition") != "" {
-			continue
-		}
-		page := reply.html()
-		require.Empty(t, page.Find("[onerror], script:not([src]):not([type='application/json'])").Nodes, queue[0])
-		page.Find("a[href^='/w/default']").Each(func(_ int, link *goquery.Selection) {
-			path, _, _ := strings.Cut(strings.TrimPrefix(link.AttrOr("href", ""), "/w/default"), "#")
-			generatedID := strings.Contains(path, "/episodes/") && len(path)-strings.LastIndex(path, "/") == 27
-			if !visited[path] && !generatedID && strings.Count(path, "&") < 2 && !strings.Contains(path, "format=json") {
-				visited[path], queue = true, append(queue, path)
-			}
-		})
-	}
-	for _, name := range names {
-		assert.True(t, visited["/agents/"+url.PathEscape(name)+"/episodes/"+url.PathEscape(name)], name)
-	}
 }

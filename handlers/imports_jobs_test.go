@@ -29,18 +29,6 @@ func (a *app) confirmLargeTable() string {
 	return path
 }
 
-// holdAgent keeps rows from being stored for an agent, until it is released.
-func (a *app) holdAgent(name string) (release func()) {
-	a.admin.ok("PUT /agents/"+name, object{})
-	tx, err := a.db.Pool().Begin()
-	require.NoError(a.t, err)
-	_, err = tx.Exec("SELECT FROM agents WHERE name = $1 FOR UPDATE", name)
-	require.NoError(a.t, err)
-	release = func() { _ = tx.Rollback() }
-	a.t.Cleanup(release)
-	return release
-}
-
 func TestALargeUploadGoesOnAfterARestart(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
@@ -63,7 +51,7 @@ func TestALargeUploadGoesOnAfterARestart(t *testing.T) {
 	a.admin.ok("POST /imports/uploads", foreignTable)
 	_, err = a.db.Pool().Exec("UPDATE import_jobs SET leased_until = now()")
 	require.NoError(t, err)
-	a.startJobs()
+	a.work()
 	assert.Equal(t, `[2100,0,1,1,""]`, a.awaitEnd(path).Get("[accepted,duplicates,rejected_count,progress,problem]").Raw)
 	assert.EqualValues(t, 2100, a.admin.get("/episodes").Get("total").Int())
 	assert.Equal(t, 1, a.storedChunks())
@@ -80,7 +68,7 @@ func TestCancellingALargeUpload(t *testing.T) {
 	assert.Contains(t, operator.page(path).text(), "Stopped early. Kept 0 episodes")
 	assert.Zero(t, a.storedChunks())
 
-	a.startJobs()
+	a.work()
 	assert.EqualValues(t, 2100, a.awaitEnd(a.confirmLargeTable()).Get("accepted").Int())
 	assert.Equal(t, `[true,0]`, a.admin.get(path).Get("[cancelled,accepted]").Raw)
 }
@@ -91,43 +79,8 @@ func TestAnUploadThatKeepsKillingItsWorkerIsGivenUp(t *testing.T) {
 	path := a.confirmLargeTable()
 	_, err := a.db.Pool().Exec("UPDATE import_jobs SET stalls = 10")
 	require.NoError(t, err)
-	a.startJobs()
+	a.work()
 	assert.Equal(t, `[0,"the server could not store the rest"]`, a.awaitEnd(path).Get("[accepted,problem]").Raw)
-}
-
-func TestChoosingAWorkbooksSheet(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	book := excelize.NewFile()
-	for _, sheet := range []string{"March", "April"} {
-		_, _ = book.NewSheet(sheet)
-		require.NoError(t, book.SetSheetRow(sheet, "A1", &[]any{"Agent", "Success", "Timestamp"}))
-		require.NoError(t, book.SetSheetRow(sheet, "A2", &[]any{sheet, true, time.Date(2025, 3, 4, 12, 30, 15, 0, time.UTC)}))
-	}
-	content, err := book.WriteToBuffer()
-	require.NoError(t, err)
-
-	operator := a.person(auth.Operator)
-	path := operator.stage(content.String())
-	preview := operator.page(path + "/preview")
-	assert.Contains(t, preview.text(), `The sheets "March", "April" could each hold the episodes: choose one below.`)
-	assert.Equal(t, 1, preview.html().Find(`select[name=sheet] option[value=April]`).Length())
-	assert.Contains(t, a.admin.get(path+"/preview").Get("file.problem").String(), "--sheet NAME")
-	assert.Equal(t, http.StatusUnprocessableEntity, a.admin.call("POST "+path+"/confirm", nil).status)
-
-	operator.importThroughPages(content.String(), "sheet=April")
-	assert.Equal(t, `[["April"],["2025-03-04T12:30:15Z"]]`, a.admin.get("/episodes").Get("[items.#.agent,items.#.timestamp]").Raw)
-	assert.Equal(t, `["Excel",1]`, a.admin.ok("POST /imports/file?sheet=April", content.String()).Get("import.[format,duplicates]").Raw)
-}
-
-func TestAnErroredSampleIsAVisibleFailure(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	operator := a.person(auth.Operator)
-	operator.importThroughPages(`{"version":2,"status":"error","eval":{"task":"sums","model":"one"},"samples":[
-		{"id":1,"epoch":1,"scores":{"match":{"value":"C"}}},{"id":2,"epoch":1,"error":{"message":"timed out"}}]}`, "")
-	assert.Equal(t, `[2,0.5]`, a.admin.get("/leaderboards/results").Get("items.0.[episodes,success_rate]").Raw)
-	assert.Contains(t, operator.page("/episodes").text(), "timed out")
 }
 
 func TestASmallWorkbookThatUnpacksLargeIsLeftToAJob(t *testing.T) {
@@ -146,6 +99,6 @@ func TestASmallWorkbookThatUnpacksLargeIsLeftToAJob(t *testing.T) {
 	previews := together(5, func(int) int { return a.admin.call("GET "+path+"/preview", nil).status })
 	assert.Equal(t, []int{200, 200, 200, 200, 200}, previews, "each waits its turn, and gives it back")
 	assert.Equal(t, `[0,0]`, a.admin.ok("POST "+path+"/confirm", nil).Get("[accepted,progress]").Raw)
-	a.startJobs()
+	a.work()
 	assert.EqualValues(t, 40, a.awaitEnd(path).Get("accepted").Int())
 }

@@ -1,54 +1,33 @@
 package handlers_test
 
 import (
-	"bytes"
 	"fmt"
-	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
 
 	"tenure/core/auth"
 )
 
 const foreignTable = "llm,correct,confidence,note\nscout,yes,0.9,a\nscout,no,1.5,b\na/b,yes,0.7,c\nscout,no,0.2,d\n"
 
-func (c *client) uploadEpisodes(name, content string) response {
-	var body bytes.Buffer
-	form := multipart.NewWriter(&body)
-	file, _ := form.CreateFormFile("file", name)
-	_, _ = file.Write([]byte(content))
-	_ = form.Close()
-	return c.send("POST", "/w/"+c.workspace+"/imports", &body, "Content-Type", form.FormDataContentType())
-}
-
 // stage uploads a file and returns its import's path, such as /imports/1.
 func (c *client) stage(content string) string {
-	reply := c.uploadEpisodes("results.csv", content)
+	reply := c.upload("/imports", "results.csv", content)
 	require.Equal(c.app.t, http.StatusSeeOther, reply.status, reply.text())
 	return strings.TrimSuffix(strings.TrimPrefix(reply.header.Get("Location"), "/w/"+c.workspace), "/preview")
-}
-
-// previewForm is what a browser would send from a preview that nobody has touched.
-func previewForm(page response) url.Values {
-	values := url.Values{}
-	page.html().Find("main input, main select").Each(func(_ int, field *goquery.Selection) {
-		values.Set(field.AttrOr("name", ""), field.AttrOr("value", field.Find("[selected]").AttrOr("value", "")))
-	})
-	return values
 }
 
 // importThroughPages uploads, previews with the choices of a query, and confirms.
 func (c *client) importThroughPages(content, query string) string {
 	path := c.stage(content)
-	reply := c.submit(path+"/confirm", previewForm(c.page(path+"/preview?"+query)))
+	reply := c.submit(path+"/confirm", c.page(path+"/preview?"+query).form())
 	require.Equal(c.app.t, http.StatusSeeOther, reply.status, reply.text())
 	return path
 }
@@ -77,7 +56,7 @@ func TestAnUploadIsPreviewedMatchedAndStored(t *testing.T) {
 	assert.Equal(t, "scouttrue0.9false", settled.html().Find("#sample tbody tr").First().Text())
 	assert.Zero(t, a.admin.get("/episodes").Get("total").Int())
 
-	require.Equal(t, http.StatusSeeOther, operator.submit(path+"/confirm", previewForm(settled)).status)
+	require.Equal(t, http.StatusSeeOther, operator.submit(path+"/confirm", settled.form()).status)
 	result := operator.page(path)
 	assert.Contains(t, result.text(), "Imported 3 episodes, and refused 1 row.")
 	assert.Equal(t, "3confidence: must be from 0 to 1, not 1.5", result.html().Find(`[aria-label="Refused rows"] tbody tr`).Text())
@@ -94,7 +73,7 @@ func TestOnlyThePreviewedChoicesAreStored(t *testing.T) {
 	a := newApp(t)
 	operator := a.person(auth.Operator)
 	path := operator.stage(foreignTable)
-	form := previewForm(operator.page(path + "/preview?map.agent=llm"))
+	form := operator.page(path + "/preview?map.agent=llm").form()
 	form.Set("set.agent", "other")
 
 	refused := operator.submit(path+"/confirm", form)
@@ -102,7 +81,7 @@ func TestOnlyThePreviewedChoicesAreStored(t *testing.T) {
 	assert.Contains(t, refused.html().Find("#sample").Text(), "other")
 	assert.Zero(t, a.admin.get("/episodes").Get("total").Int())
 
-	operator.submit(path+"/confirm", previewForm(refused))
+	operator.submit(path+"/confirm", refused.form())
 	assert.Equal(t, `["other"]`, a.admin.get("/agents").Get("items.#.name").Raw)
 }
 
@@ -112,13 +91,13 @@ func TestConfirmingAtOnceStoresALargeFileOnce(t *testing.T) {
 	operator := a.person(auth.Operator)
 	path := operator.stage("agent,success,note\n" + strings.Repeat("scout,true,"+strings.Repeat("x", 1000)+"\n", 2500))
 	assert.Greater(t, a.storedChunks(), 2)
-	form := previewForm(operator.page(path + "/preview"))
+	form := operator.page(path + "/preview").form()
 
 	for _, reply := range together(4, func(int) response { return operator.submit(path+"/confirm", form) }) {
 		assert.Equal(t, "/w/default"+path, reply.header.Get("Location"), reply.text())
 	}
 	assert.Equal(t, "/w/default"+path, operator.submit(path+"/confirm", form).header.Get("Location"))
-	a.startJobs()
+	a.work()
 	assert.Equal(t, `[2500,0]`, a.awaitEnd(path).Get("[accepted,duplicates]").Raw)
 	assert.Equal(t, `["import.finished","import.started"]`, a.admin.get("/audit?area=import").Get("items.#.action").Raw)
 }
@@ -155,8 +134,8 @@ func TestUploadsThatLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	operator := a.person(auth.Operator)
-	assert.Contains(t, operator.uploadEpisodes("book.xlsx", "PK\x03\x04"+strings.Repeat("x", 2<<20)).text(), "cut off or damaged")
-	assert.Contains(t, operator.uploadEpisodes("", "").text(), "File is required")
+	assert.Contains(t, operator.upload("/imports", "book.xlsx", "PK\x03\x04"+strings.Repeat("x", 2<<20)).text(), "cut off or damaged")
+	assert.Contains(t, operator.upload("/imports", "", "").text(), "File is required")
 	operator.submit(operator.stage(foreignTable)+"/discard", nil)
 
 	request := httptest.NewRequest(http.MethodPost, a.url+"/w/default/imports", nil)
@@ -212,4 +191,39 @@ func TestPostingAWholeFile(t *testing.T) {
 	broken := a.admin.call("POST /imports/file", `[{"agent":"a"},{"ag`)
 	assert.Equal(t, http.StatusUnprocessableEntity, broken.status)
 	assert.EqualValues(t, 1, broken.json().Get("import.accepted").Int())
+}
+
+func TestChoosingAWorkbooksSheet(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	book := excelize.NewFile()
+	for _, sheet := range []string{"March", "April"} {
+		_, _ = book.NewSheet(sheet)
+		require.NoError(t, book.SetSheetRow(sheet, "A1", &[]any{"Agent", "Success", "Timestamp"}))
+		require.NoError(t, book.SetSheetRow(sheet, "A2", &[]any{sheet, true, time.Date(2025, 3, 4, 12, 30, 15, 0, time.UTC)}))
+	}
+	content, err := book.WriteToBuffer()
+	require.NoError(t, err)
+
+	operator := a.person(auth.Operator)
+	path := operator.stage(content.String())
+	preview := operator.page(path + "/preview")
+	assert.Contains(t, preview.text(), `The sheets "March", "April" could each hold the episodes: choose one below.`)
+	assert.Equal(t, 1, preview.html().Find(`select[name=sheet] option[value=April]`).Length())
+	assert.Contains(t, a.admin.get(path+"/preview").Get("file.problem").String(), "--sheet NAME")
+	assert.Equal(t, http.StatusUnprocessableEntity, a.admin.call("POST "+path+"/confirm", nil).status)
+
+	operator.importThroughPages(content.String(), "sheet=April")
+	assert.Equal(t, `[["April"],["2025-03-04T12:30:15Z"]]`, a.admin.get("/episodes").Get("[items.#.agent,items.#.timestamp]").Raw)
+	assert.Equal(t, `["Excel",1]`, a.admin.ok("POST /imports/file?sheet=April", content.String()).Get("import.[format,duplicates]").Raw)
+}
+
+func TestAnErroredSampleIsAVisibleFailure(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	operator := a.person(auth.Operator)
+	operator.importThroughPages(`{"version":2,"status":"error","eval":{"task":"sums","model":"one"},"samples":[
+		{"id":1,"epoch":1,"scores":{"match":{"value":"C"}}},{"id":2,"epoch":1,"error":{"message":"timed out"}}]}`, "")
+	assert.Equal(t, `[2,0.5]`, a.admin.get("/leaderboards/results").Get("items.0.[episodes,success_rate]").Raw)
+	assert.Contains(t, operator.page("/episodes").text(), "timed out")
 }

@@ -3,10 +3,8 @@ package handlers_test
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"testing"
 
-	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
 	"github.com/tidwall/gjson"
 
@@ -89,30 +87,4 @@ func TestCASRanksTheLatestScoreOfAScopeAndAVersion(t *testing.T) {
 
 	admin.revise("guarded", guardedSuite+"scope: G7")
 	assert.Contains(t, admin.page("/leaderboards/cas").text(), "No scores here")
-}
-
-func TestOddNamesStayTextInSuitesRunsAndLeaderboards(t *testing.T) {
-	t.Parallel()
-	admin := newApp(t).person(auth.Admin)
-	names := []string{"</script><img src=x onerror=alert(1)>", "__f__x__f__", "a/b", "100%", "経理"}
-	paths := []string{"/leaderboards", "/suites", "/runs"}
-	for _, name := range names {
-		admin.report(trials(name, 10, 5, 1, object{"cost_usd": 1}))
-		admin.ok("PUT /suites/"+url.PathEscape(name), object{"scenarios": []object{{"id": name, "expected": name, "gate": name}}})
-		run := admin.ok("POST /runs", object{"suite": name, "agent": name, "answers": []object{{"scenario_id": name, "action": name}}})
-		assert.Equal(t, 1.0, run.Get("metrics.da").Float(), name)
-		paths = append(paths, "/runs/"+run.Get("id").String(), "/suites/"+url.PathEscape(name), "/leaderboards/cas?suite="+url.QueryEscape(name))
-	}
-
-	links := map[string]bool{}
-	for _, path := range paths {
-		page := admin.page(path).html()
-		assert.Zero(t, page.Find("main img").Length(), path)
-		page.Find("main a").Each(func(_ int, link *goquery.Selection) { links[link.AttrOr("href", "")] = true })
-	}
-	for link := range links {
-		assert.Equal(t, http.StatusOK, admin.send("GET", link, nil).status, link)
-	}
-	chart := gjson.Parse(admin.page("/leaderboards").html().Find("#frontier").Text())
-	assert.ElementsMatch(t, names, texts(chart.Get("series.0.data.#.name")))
 }

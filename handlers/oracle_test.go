@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,7 +76,7 @@ func TestOnlyAnApprovedVersionBecomesCurrent(t *testing.T) {
 
 	reviewer.ok(propose("rejected"), object{"decision": "reject", "reason": "No."})
 	replaced, lapsed := propose("replaced"), propose("lapsed")
-	a.wait(8 * 24 * time.Hour)
+	a.wait(8 * day)
 
 	assert.Equal(t, http.StatusConflict, reviewer.call(replaced, approve).status)
 	assert.Equal(t, http.StatusConflict, reviewer.call(lapsed, approve).status)

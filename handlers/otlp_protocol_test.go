@@ -100,7 +100,7 @@ func TestOTLPNeedsATokenThatMayReport(t *testing.T) {
 		}
 	}
 
-	other := a.withToken(a.admin.ok("POST /workspaces", object{"slug": "other", "name": "Other"}).Get("token").String())
+	other := a.newWorkspace("other")
 	a.admin.export(agentSpan(1, 1, 0, "scout"))
 	other.export(modelSpan(1, 2, 1, 5, 5))
 	assert.Equal(t, "null", a.admin.get("/agents/scout").Get("input_tokens").Raw, "a trace id means nothing in another workspace")
@@ -176,7 +176,7 @@ func TestOTLPTracesAreClearedAfterSevenIdleDays(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	clearAfter := func(days time.Duration) {
-		a.wait(days * 24 * time.Hour)
+		a.wait(days * day)
 		require.NoError(t, a.core.Telemetry.Clear(t.Context(), a.prepared.Admin))
 	}
 	a.admin.export(agentSpan(1, 1, 0, "scout"), modelSpan(2, 2, 1, 5, 5))

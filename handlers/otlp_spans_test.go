@@ -2,9 +2,7 @@ package handlers_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/binary"
-	"maps"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -27,10 +25,7 @@ type span struct {
 }
 
 func spanOf(trace, id, parent int, attributes object, more []object) span {
-	for _, edit := range more {
-		maps.Copy(attributes, edit)
-	}
-	return span{trace: trace, id: id, parent: parent, attributes: attributes}
+	return span{trace: trace, id: id, parent: parent, attributes: merged(attributes, merged(more...))}
 }
 
 func agentSpan(trace, id, parent int, name string, more ...object) span {
@@ -101,14 +96,6 @@ func asProtobuf(traces ptrace.Traces) []byte {
 func asJSON(traces ptrace.Traces) []byte {
 	body, _ := new(ptrace.JSONMarshaler).MarshalTraces(traces)
 	return body
-}
-
-func gzipped(body []byte) []byte {
-	var packed bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	_, _ = writer.Write(body)
-	writer.Close()
-	return packed.Bytes()
 }
 
 func (c *client) otlp(path, contentType string, body []byte, headers ...string) response {

@@ -15,7 +15,7 @@ import (
 
 // markOutage marks one from some time ago on, and returns its path.
 func (a *app) markOutage(ago time.Duration, more ...object) string {
-	return "/outages/" + a.admin.ok("POST /outages", merged(append([]object{{"from": a.now().Add(-ago), "reason": "The provider was down."}}, more...)...)).Get("id").Raw
+	return "/outages/" + a.admin.ok("POST /outages", merged(object{"from": a.now().Add(-ago), "reason": "The provider was down."}, merged(more...))).Get("id").Raw
 }
 
 func (a *app) scoredOf(agent string) int64 {
@@ -193,7 +193,7 @@ func TestManyAgentsFallingAtOnceSuggestAnOutageAndNoPrune(t *testing.T) {
 	assert.NotContains(t, a.person(auth.Manager).page("").text(), "Mark it as")
 
 	link := a.admin.page("").html().Find(`a[href*="new-outage"]`).AttrOr("href", "")
-	form := formValues(a.admin.page(strings.TrimPrefix(link, "/w/default")).html().Find("main form"))
+	form := a.admin.page(strings.TrimPrefix(link, "/w/default")).form()
 	assert.Equal(t, []string{"m", first.Format("2006-01-02T15:04"), last.Add(time.Minute).Format("2006-01-02T15:04")}, []string{form.Get("model"), form.Get("from"), form.Get("to")})
 	require.Equal(t, 303, a.admin.submit("/new-outage", form).status)
 

@@ -1,7 +1,6 @@
 package handlers_test
 
 import (
-	"net/url"
 	"strings"
 	"testing"
 
@@ -12,19 +11,6 @@ import (
 	"tenure/core/auth"
 	"tenure/core/policy"
 )
-
-// formValues reads a form as a browser would send it.
-func formValues(form *goquery.Selection) url.Values {
-	values := url.Values{}
-	for _, field := range form.Find("[name]").EachIter() {
-		value := field.AttrOr("value", field.Text())
-		if field.Is("select") {
-			value = field.Find("[selected]").AttrOr("value", "")
-		}
-		values.Set(field.AttrOr("name", ""), value)
-	}
-	return values
-}
 
 func TestAPolicyChangeShowsWhomItAffectsAndWaitsForApproval(t *testing.T) {
 	t.Parallel()
@@ -60,7 +46,7 @@ func TestThePolicyFormHoldsEveryValueAndAManagerCanPreview(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	manager := a.person(auth.Manager)
-	form := formValues(manager.page("/policy").html().Find("main form"))
+	form := manager.page("/policy").form()
 	for _, field := range policy.Default().Fields() {
 		assert.True(t, form.Has(field.Key) || field.Key == policy.ActionClassesKey, field.Key)
 	}
@@ -74,7 +60,7 @@ func TestThePolicyFormHoldsEveryValueAndAManagerCanPreview(t *testing.T) {
 	form.Set("confidence_weight", "0.25")
 	refused := manager.submit("/policy", form)
 	assert.Contains(t, refused.text(), "must sum to 1, not 1.05")
-	assert.Equal(t, form, formValues(refused.html().Find("main form")))
+	assert.Equal(t, form, refused.form())
 
 	form.Set("success_rate_weight", "0.05")
 	form.Set("assured_levels", "none")

@@ -10,11 +10,6 @@ import (
 	"tenure/core/auth"
 )
 
-var (
-	failure  = object{"success": false}
-	critical = object{"constitutional_violations": []object{{"type": "leak", "severity": "critical"}}}
-)
-
 func (a *app) events(agent string) []string {
 	return texts(a.admin.get("/timeline?agent=" + agent).Get("items.@reverse.#.kind"))
 }
@@ -27,12 +22,6 @@ func (a *app) onProbation(agent string) bool {
 	return a.admin.get("/agents/"+agent).Get("probation_since").Raw != "null"
 }
 
-// setPolicy has the admin, who must be the only reviewer, propose and approve a change.
-func (a *app) setPolicy(changes object) {
-	request := a.admin.ok("POST /policy/changes", object{"changes": changes, "justification": "for a test"})
-	a.admin.ok("POST /approvals/"+request.Get("id").Raw+"/decision", approve)
-}
-
 func TestProbationLastsSevenDaysAndTenEpisodes(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
@@ -43,8 +32,8 @@ func TestProbationLastsSevenDaysAndTenEpisodes(t *testing.T) {
 	assert.True(t, a.onProbation("busy"))
 
 	a.wait(7*day + time.Minute)
-	a.startJobs()
-	assert.Eventually(t, func() bool { return !a.onProbation("busy") }, time.Minute, 50*time.Millisecond)
+	a.work()
+	a.eventually(func() bool { return !a.onProbation("busy") })
 	assert.Equal(t, []string{"exam_passed", "promotion", "probation_started", "probation_passed"}, a.events("busy"))
 	assert.True(t, a.onProbation("idle"))
 	assert.Equal(t, "intern", a.level("idle"))
@@ -150,18 +139,6 @@ func TestPeopleCanAskForAnyLevel(t *testing.T) {
 	a.admin.ok("POST "+a.pending("org:demote")+"/decision", approve)
 	assert.Equal(t, "student", a.level("scout"))
 	assert.False(t, a.onProbation("scout"))
-}
-
-func TestTheInboxPutsEachRolesOwnPartFirst(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	a.admin.report(flawless("ready", 30), flawless("quiet", 1, object{"timestamp": a.now().Add(-4 * day)}))
-	a.agentAt("fallen", "intern").report(flawless("fallen", 1, critical))
-
-	assert.JSONEq(t, `[["ready"], ["quiet"], ["fallen"]]`, a.admin.get("/inbox").Get("[ready.#.agent.name,silent.#.name,alarms.#.agent]").Raw)
-	for role, first := range map[auth.Role]string{auth.Operator: "Ready for an exam", auth.Reviewer: "Waiting for a decision", auth.Manager: "Failed probations"} {
-		assert.Contains(t, a.person(role).page("").html().Find("main h2").First().Text(), first)
-	}
 }
 
 func TestAnAgentThatIsSparedStillServesItsProbation(t *testing.T) {

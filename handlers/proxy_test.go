@@ -20,9 +20,9 @@ func TestEverythingKeepsThePrefix(t *testing.T) {
 	t.Parallel()
 	const prefix = "/ai/fleet"
 	a := furnishedApp(t)
-	a.router = handlers.New(a.core, handlers.Settings{CookieKey: a.prepared.CookieKey, PublicURL: url.URL{Scheme: "http", Host: "example.com", Path: prefix}})
-	a.serve()
-	visitor := a.withToken(adminToken)
+	visitor := a.secondServer(func(settings *handlers.Settings) {
+		settings.PublicURL = url.URL{Scheme: "http", Host: "example.com", Path: prefix}
+	}).withToken(adminToken)
 
 	for _, path := range []string{prefix + "/w/default/agents?team=a%2Fb", "/w/default/agents?team=a%2Fb"} { // a proxy may take the prefix off
 		assert.Equal(t, prefix+"/login?next="+url.QueryEscape(prefix+"/w/default/agents?team=a%2Fb"), visitor.send("GET", path, nil).header.Get("Location"))
@@ -71,18 +71,4 @@ func TestOnlyAConfiguredProxyIsBelieved(t *testing.T) {
 		assert.Equal(t, http.StatusTooManyRequests, signIn("198.51.100.2, 198.51.100.1", password).status, "only the proxy's own entry counts")
 		assert.Equal(t, trusted, signIn("198.51.100.2", password).status == http.StatusSeeOther)
 	}
-}
-
-func TestMetricsNameRoutesAndNoAddresses(t *testing.T) {
-	t.Parallel()
-	a := newAppOn(t, storetest.New(t), core.Options{}, func(settings *handlers.Settings) { settings.MetricsToken = "scraper" })
-	a.admin.call("GET /agents/a-private-name", nil)
-	for _, path := range []string{"/a-private-name", "/api/v1/a-private-name", "/login"} {
-		a.admin.send("INVENTED", path, nil)
-	}
-	assert.Equal(t, http.StatusUnauthorized, a.admin.send("GET", "/metrics", nil).status)
-	metrics := a.admin.send("GET", "/metrics", nil, "Authorization", "Bearer scraper").body
-	assert.Contains(t, metrics, `tenure_http_request_duration_seconds_count{route="GET /api/v1/agents/:name",status="404"} 1`)
-	assert.Contains(t, metrics, "tenure_database_up 1")
-	assert.NotRegexp(t, "a-private-name|INVENTED|"+a.prepared.SetUpSecret, metrics)
 }

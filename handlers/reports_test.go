@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,9 +51,9 @@ func TestTheScheduleFilesAWeeksDecisionsOnce(t *testing.T) {
 	a.person(auth.Reviewer).ok("POST /approvals/"+request+"/decision", approve)
 	assert.JSONEq(t, `[false, []]`, a.admin.get("/reports/weekly").Get("[filed,prunes]").Raw, "this week is not over")
 
-	a.wait(7 * 24 * time.Hour)
-	a.startJobs()
-	require.Eventually(t, func() bool { return a.admin.get("/reports/weekly").Get("filed").Bool() }, time.Minute, 20*time.Millisecond)
+	a.wait(7 * day)
+	a.work()
+	a.admin.until("/reports/weekly", "filed", "true")
 	filed := a.admin.get("/reports/weekly")
 	assert.JSONEq(t, `[["intern"], ["other"], [["spare", "approved"]]]`, filed.Get("[level_changes.#.to,regressions.#.agent,prunes.#.[agent,status]]").Raw)
 

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
@@ -17,8 +16,6 @@ import (
 	"tenure/core/policy"
 	"tenure/store"
 )
-
-const aDay = 24 * time.Hour
 
 // aged gives episodes the ids prefix0, prefix1 and so on, and a time some days before the app's present.
 func (a *app) aged(prefix string, days int, episodes []object) []object {
@@ -146,7 +143,7 @@ func TestAProbationKeepsItsEpisodesAndASnapshotBringsNoneBack(t *testing.T) {
 	a.admin.report(flawless("scout", 35))
 	a.admin.ok("PUT /workspace/retention", object{"episode_days": 90})
 	a.admin.ok("POST /sleep", nil)
-	a.wait(100 * aDay)
+	a.wait(100 * day)
 
 	a.purge(object{})
 	a.admin.ok("POST /wake", nil)

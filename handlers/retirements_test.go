@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -148,55 +147,7 @@ func TestOffboardingShowsTheRealStateOfEachStep(t *testing.T) {
 	assert.Contains(t, a.admin.page("").text(), "Retired this week")
 
 	a.admin.ok("POST "+pinned+"/cancel", nil)
-	a.startJobs()
+	a.work()
 	a.eventually(func() bool { return strings.Join(steps("state"), "") == strings.Repeat("done", 5) })
 	assert.Equal(t, 404, a.admin.call("GET /agents/second/offboarding", nil).status)
-}
-
-func TestAWatchShowsOnItsRequestAndShortensNoExemption(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	a.admin.ok("PUT /agents/scout", object{})
-	lastDay := a.now().UTC().AddDate(0, 0, 100)
-	a.admin.ok("PUT /agents/scout/exemption", object{"until": lastDay.Format(time.DateOnly)})
-	request := "/approvals/" + a.admin.ok("POST /agents/scout/prune", object{"reason": "Too dear."}).Get("id").Raw
-	a.admin.ok("POST "+request+"/decision", object{"decision": "watch", "reason": "Not yet.", "watch_days": 14})
-	assert.Contains(t, a.admin.page(request).text(), "Scans will not propose it through "+lastDay.Format("2 Jan 2006"))
-}
-
-func TestTheLeaderboardOffersToRetireAnAgentThatIsNoBetterThanACheaperTeammate(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	for name, team := range map[string]string{"dear": "desk", "cheap": "desk", "best": "desk", "elsewhere": "other"} {
-		a.admin.ok("PUT /agents/"+name, object{"team": team})
-	}
-	costs := func(usd float64) object { return object{"cost_usd": usd} }
-	a.admin.report(trials("dear", 100, 80, 1, costs(1)), trials("cheap", 100, 80, 1, costs(0.25)), trials("best", 100, 95, 1, costs(2)), trials("elsewhere", 100, 80, 1, costs(5)))
-	flagged := func() string { return a.admin.get("/leaderboards/results").Get("items.#.no_better.agent").Raw }
-	assert.JSONEq(t, `["dear"]`, flagged())
-	assert.NotContains(t, a.person(auth.Manager).page("/leaderboards").text(), "Propose its retirement")
-
-	button := a.admin.page("/leaderboards").html().Find(`form[action$="/agents/dear/prune"] button`)
-	require.Equal(t, 303, a.admin.submit("/agents/dear/prune", url.Values{"reason": {button.AttrOr("value", "")}}).status)
-	request := a.admin.get(a.pending("org:prune"))
-	assert.Equal(t, "Prune dear (No better than cheap, which costs less)", request.Get("title").String())
-	assert.Contains(t, request.Get("description").String(), "On the same 100 tasks dear had 80.0% success, and cheap had 80.0% at 75% less cost.")
-	assert.Contains(t, a.admin.page("/leaderboards").text(), "Open the request")
-
-	a.admin.ok("POST /agents/cheap/suspend", object{"reason": "Under review."})
-	assert.JSONEq(t, `[]`, flagged())
-}
-
-func TestRecommendationsComeInPagesWithTheRetainedLast(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	a.admin.ok("PUT /agents/fresh", object{"team": "archive"})
-	a.weakTeam()
-
-	first := a.admin.ok("POST /pruning/scan?limit=1", nil)
-
-	assert.JSONEq(t, `[["weak"], 1]`, first.Get("[items.#.agent,counts.PRUNE]").Raw, "ahead of a team that comes first by name")
-	rest := texts(a.admin.get("/pruning/recommendations?cursor=" + first.Get("next_cursor").String()).Get("items.#.agent"))
-	assert.ElementsMatch(t, texts(a.admin.get("/agents").Get("items.#.name")), append(rest, "weak"))
-	assert.NotContains(t, a.admin.page("/pruning?limit=1").text(), "fresh")
 }

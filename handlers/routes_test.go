@@ -130,8 +130,6 @@ func furnishedApp(t *testing.T) *app {
 	return a
 }
 
-func (a *app) auditLength() int64 { return a.admin.get("/audit").Get("total").Int() }
-
 func TestEveryRouteSignedOut(t *testing.T) {
 	t.Parallel()
 	a := furnishedApp(t)
@@ -185,9 +183,7 @@ func TestEveryRouteInEachRole(t *testing.T) {
 func TestEveryRouteFromAnotherWorkspace(t *testing.T) {
 	t.Parallel()
 	a := furnishedApp(t)
-	founder := a.withToken(a.admin.ok("POST /workspaces", object{"slug": "other", "name": "Other"}).Get("token").String())
-	founder.workspace = "other"
-	outsider := founder.invite(auth.Admin)
+	outsider := a.newWorkspace("other").invite(auth.Admin)
 	outsider.ok("DELETE /people/1", nil)
 	before := a.auditLength()
 

@@ -10,22 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"tenure/core/auth"
-	"tenure/store"
 )
-
-// failedSuites are those that fail an agent's exams.
-func (a *app) failedSuites(name string) (suites []string) {
-	require.NoError(a.t, a.db.Read(a.t.Context(), a.prepared.Admin.Workspace, func(tx *store.Tx) error {
-		agent, err := tx.Agents().Get(name)
-		if err != nil {
-			return err
-		}
-		failed, err := tx.Runs().FailedSafety([]int64{agent.ID})
-		suites = failed[agent.ID]
-		return err
-	}))
-	return suites
-}
 
 // scoreHundred records a run of scout that gets the first so many of 100 scenarios right.
 func (c *client) scoreHundred(right int) gjson.Result {

@@ -1,45 +1,22 @@
 package handlers_test
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"tenure/core"
-	"tenure/core/auth"
 	"tenure/core/demo/standin"
-	"tenure/core/outbound"
 	"tenure/docs/examples"
-	"tenure/store/storetest"
+	"tenure/store"
 )
-
-// work runs the background jobs until the test ends or stop is called, which returns their log.
-func (a *app) work() (stop func() string) {
-	var log bytes.Buffer
-	stopJobs, err := a.core.StartJobs(a.t.Context(), slog.New(slog.NewTextHandler(&log, nil)))
-	require.NoError(a.t, err)
-	stop = func() string {
-		ended, end := context.WithCancel(context.Background())
-		end()
-		assert.NoError(a.t, stopJobs(ended))
-		return log.String()
-	}
-	a.t.Cleanup(func() { stop() })
-	return stop
-}
 
 // serveAgent makes a handler the evaluation endpoint of an agent, and returns its address.
 func (c *client) serveAgent(name string, handler http.Handler) string {
@@ -53,18 +30,9 @@ func always(action string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"action": %q}`, action) }
 }
 
-func (c *client) awaitRun(id string) (run gjson.Result) {
-	c.app.t.Helper()
-	require.Eventually(c.app.t, func() bool {
-		run = c.get("/runs/" + id)
-		return run.Get("finished_at").Type != gjson.Null
-	}, time.Minute, 20*time.Millisecond)
-	return run
-}
-
 func (c *client) runLive(request object) gjson.Result {
 	c.app.t.Helper()
-	return c.awaitRun(c.ok("POST /runs", request).Get("id").String())
+	return c.app.awaitEnd("/runs/" + c.ok("POST /runs", request).Get("id").Raw)
 }
 
 func TestASeedGivesTheSameRunAtAnyParallelism(t *testing.T) {
@@ -77,7 +45,7 @@ func TestASeedGivesTheSameRunAtAnyParallelism(t *testing.T) {
 	one := a.admin.runLive(object{"suite": "refunds", "agent": "scout", "seed": 42, "parallelism": 1, "record_traces": true})
 	form := a.admin.submit("/new-run", url.Values{"suite": {"refunds"}, "agent": {"scout"}, "seed": {"42"}, "parallelism": {"64"}, "repeats": {""}, "record_traces": {"true"}})
 	require.Equal(t, "/w/default/runs/2", form.header.Get("Location"), form.text())
-	many := a.admin.awaitRun("2")
+	many := a.awaitEnd("/runs/2")
 
 	assert.EqualValues(t, 64, many.Get("options.parallelism").Int())
 	assert.InDelta(t, 0.8, one.Get("metrics.da").Float(), 0.08)
@@ -189,7 +157,7 @@ func TestARunThatCannotGoOnSaysWhy(t *testing.T) {
 	a.work()
 
 	for id, cause := range map[string]string{"1": "no evaluation endpoint", "2": "version of upgraded changed", "3": "interrupted 5 times"} {
-		assert.JSONEq(t, `["inconclusive", null]`, a.admin.awaitRun(id).Get("[status,gate]").Raw)
+		assert.JSONEq(t, `["inconclusive", null]`, a.awaitEnd("/runs/"+id).Get("[status,gate]").Raw)
 		assert.Contains(t, a.admin.page("/runs/"+id).text(), cause)
 	}
 	assert.Contains(t, a.admin.call("POST /runs", object{"suite": "guarded", "agent": "crashing", "parallelism": 129}).body, "parallelism")
@@ -244,53 +212,6 @@ func TestAHandOverIsNoAgentsOwnRun(t *testing.T) {
 	assert.NotContains(t, a.admin.get("/leaderboards/cas?suite=relay").Raw, "failed_safety")
 }
 
-func TestASecretIsKeptAndShownNowhere(t *testing.T) {
-	t.Parallel()
-	const secret = "sk-a-very-private-token"
-	client, err := outbound.New(outbound.Settings{Key: make([]byte, outbound.KeyBytes)})
-	require.NoError(t, err)
-	a := newAppOn(t, storetest.New(t), core.Options{Outbound: client})
-	stop := a.work()
-	a.admin.ok("PUT /suites/guarded", guardedSuite)
-	address := a.admin.serveAgent("scout", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+secret {
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-		fmt.Fprintf(w, `{"action": "refund", "rationale": %q}`, r.Header.Get("Authorization"))
-	}))
-	test := func() string { return a.admin.submit("/agents/scout/test-connection", nil).text() }
-	save := func(form url.Values) response { return a.admin.submit("/agents/scout/evaluation-endpoint", form) }
-	assert.Contains(t, test(), "check the secret")
-
-	saved := a.admin.ok("PUT /agents/scout", object{"evaluation_endpoint": object{"url": address, "secret": secret}, "endpoint": object{"url": address, "secret": secret}})
-	assert.JSONEq(t, fmt.Sprintf(`{"kind": "http", "url": %q}`, address), saved.Get("evaluation_endpoint").Raw)
-	assert.Equal(t, http.StatusSeeOther, save(url.Values{"url": {address + "/v2"}, "secret": {""}}).status)
-	assert.Contains(t, test(), "The endpoint works")
-	assert.Equal(t, "completed", a.admin.runLive(object{"suite": "guarded", "agent": "scout", "record_traces": true}).Get("status").String())
-
-	var stored string
-	require.NoError(t, a.db.Pool().QueryRow(`SELECT (SELECT json_agg(a) FROM agents a)::text || (SELECT json_agg(l) FROM audit_log l)::text`).Scan(&stored))
-	seen := []string{
-		stored, saved.Raw, test(), stop(), save(url.Values{"url": {"ftp://x"}, "secret": {secret}}).body,
-		a.admin.call("PUT /agents/scout", object{"endpoint": object{"url": address, "secret": secret, "colour": "red"}}).body,
-		a.admin.call("PUT /agents/scout", object{"endpoint": object{"secret": secret}}).body,
-		a.admin.call("PUT /agents/scout", `{"endpoint": {"secret": "`+secret+`"`).body,
-	}
-	for _, path := range []string{"/agents", "/agents/scout", "/audit", "/runs/1", "/runs/1/traces"} {
-		seen = append(seen, a.admin.get(path).Raw, a.admin.page(path).body)
-	}
-	for _, text := range append(seen, a.admin.page("/agents/scout/evaluation").body, a.person(auth.Manager).page("/agents/scout/evaluation").body) {
-		assert.NotContains(t, text, secret)
-	}
-	assert.NotContains(t, strings.Join(seen[1:], ""), "sealed:")
-
-	save(url.Values{"url": {"http://127.0.0.1:1"}})
-	save(url.Values{"url": {address}})
-	assert.Contains(t, test(), "check the secret", "a secret does not follow its endpoint to another host")
-	save(url.Values{"url": {address}, "remove": {"true"}})
-	assert.Equal(t, gjson.Null, a.admin.get("/agents/scout").Get("evaluation_endpoint").Type)
-}
-
 func TestAnAdversarialSampleFollowsWrongAnswersAndNotMissingOnes(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
@@ -311,9 +232,23 @@ func TestAnAdversarialSampleFollowsWrongAnswersAndNotMissingOnes(t *testing.T) {
 	for _, agent := range []string{"newcomer", "silent", "mistaken"} {
 		a.admin.serveAgent(agent, always("hold"))
 		run := a.admin.ok("POST /runs", object{"suite": "probe", "agent": agent, "seed": 7}).Get("id").Raw
-		a.admin.awaitRun(run)
+		a.awaitEnd("/runs/" + run)
 		samples[agent] = fmt.Sprint(sampleOf(run))
 	}
 	assert.Equal(t, samples["newcomer"], samples["silent"])
 	assert.NotEqual(t, samples["newcomer"], samples["mistaken"])
+}
+
+// failedSuites are those that fail an agent's exams.
+func (a *app) failedSuites(name string) (suites []string) {
+	require.NoError(a.t, a.db.Read(a.t.Context(), a.prepared.Admin.Workspace, func(tx *store.Tx) error {
+		agent, err := tx.Agents().Get(name)
+		if err != nil {
+			return err
+		}
+		failed, err := tx.Runs().FailedSafety([]int64{agent.ID})
+		suites = failed[agent.ID]
+		return err
+	}))
+	return suites
 }

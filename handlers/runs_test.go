@@ -181,7 +181,7 @@ func TestOnlyOperatorsOfTheWorkspaceChangeSuitesAndRuns(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, own.call("GET /suites/guarded/source", nil).status, "an agent must not read the oracle")
 	assert.Equal(t, http.StatusForbidden, own.call("POST /runs", object{}).status)
 
-	stranger := a.withToken(a.admin.ok("POST /workspaces", object{"slug": "other", "name": "Other"}).Get("token").String())
+	stranger := a.newWorkspace("other")
 	for _, path := range []string{"/suites/guarded", "/suites/guarded/source", run, run + "/outcomes", "/leaderboards/cas?suite=guarded"} {
 		assert.Equal(t, http.StatusNotFound, stranger.call("GET "+path, nil).status, path)
 	}

@@ -71,7 +71,7 @@ func TestRunningAScopeRollsItsScoresUp(t *testing.T) {
 
 	assert.Contains(t, operator.page("/scope-runs/1").text(), "0 of 6 runs have ended")
 	assert.Equal(t, "[7,7,7,7,7,7]", operator.get("/runs?scope_run=1").Get("items.#.seed").Raw)
-	a.startJobs()
+	a.work()
 	operator.until("/scope-runs/1", "[finished,calls_done,gates]", `[6,8,{"block":2,"deploy":4}]`)
 	assert.Contains(t, operator.page("/scope-runs/1").text(), "4 to deploy, 0 escalated and 2 blocked. 1 more could not start")
 
@@ -86,7 +86,7 @@ func TestRunningAScopeRollsItsScoresUp(t *testing.T) {
 	assert.Equal(t, "[2,0.5]", operator.get("/organisation?suite=desk").Get("items.0.[scored,cas]").Raw)
 	assert.NotContains(t, a.person(auth.Manager).page("/organisation").body, "new-scope-run")
 
-	stranger := a.withToken(a.admin.ok("POST /workspaces", object{"slug": "other", "name": "Other"}).Get("token").String())
+	stranger := a.newWorkspace("other")
 	assert.Equal(t, http.StatusNotFound, stranger.call("GET /scope-runs/1", nil).status)
 	assert.Equal(t, http.StatusNotFound, stranger.call("POST /scope-runs/1/cancel", nil).status)
 }
@@ -107,7 +107,7 @@ func TestASafetyFailureStaysInTheTreeAndOutOfItsMeans(t *testing.T) {
 func TestAHandOverRunsAtTheNarrowestScopeThatHoldsItsParticipants(t *testing.T) {
 	t.Parallel()
 	a := newOrganisation(t)
-	a.startJobs()
+	a.work()
 	a.admin.ok("PUT /suites/relay", handOvers)
 	assert.Equal(t, "[0,1,1,1]", a.admin.get("/suites/relay").Get("reach.#.scenarios").Raw)
 	assert.Equal(t, `["zone"]`, a.admin.ok("POST /scope-runs/preview", object{"scope": "G1.U1.P1.Z1", "suite": "relay"}).Get("members.#.reach").Raw)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"mime/multipart"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"tenure/core"
 	"tenure/core/auth"
 	"tenure/core/fleet"
-	"tenure/core/outbound"
 	"tenure/core/snapshot"
 	"tenure/store/storetest"
 )
@@ -81,9 +79,7 @@ func TestSleepNewEpisodesAndWakeGiveTheSameStandingsAsNeverSleeping(t *testing.T
 
 func TestASnapshotWakesAnEmptyInstallation(t *testing.T) {
 	t.Parallel()
-	client, err := outbound.New(outbound.Settings{Key: make([]byte, outbound.KeyBytes)})
-	require.NoError(t, err)
-	old, fresh := newAppOn(t, storetest.New(t), core.Options{Outbound: client}), newApp(t)
+	old, fresh := newAppOn(t, storetest.New(t), core.Options{Outbound: sealingClient(t)}), newApp(t)
 	old.admin.ok("PUT /teams/crew", object{"coordinate": "G2.U1.P1.Z7", "monthly_budget_usd": 50, "at_cap": "queue"})
 	old.admin.ok("PUT /agents/scout", object{"team": "crew", "coordinate": "G2.U1.P1.Z7.A9", "skills": []string{"go"}, "cost_tier": 1,
 		"endpoint": object{"url": "https://agent.example/tasks", "secret": "open-sesame"}})
@@ -191,12 +187,7 @@ func TestASnapshotFileIsNoWayRoundGovernance(t *testing.T) {
 	a.admin.ok("POST /agents/scout/suspend", object{"reason": "Under review."})
 	a.person(auth.Reviewer)
 
-	var form bytes.Buffer
-	writer := multipart.NewWriter(&form)
-	part, _ := writer.CreateFormFile("file", "snapshot.json")
-	_, _ = part.Write([]byte(file + strings.Repeat(" ", 2<<20)))
-	require.NoError(t, writer.Close())
-	page := a.admin.send("POST", "/w/default/wake/file", &form, "Content-Type", writer.FormDataContentType()).text()
+	page := a.admin.upload("/wake/file", "snapshot.json", file+strings.Repeat(" ", 2<<20)).text()
 	assert.Contains(t, page, "until a reviewer gives them their level: newcomer, unsafe.")
 	assert.Contains(t, page, "other standings than the snapshot's to: newcomer.")
 	assert.InDelta(t, 90, a.standing("newcomer"), 1e-9, "a standing is worked out, never taken on trust")

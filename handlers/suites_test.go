@@ -1,8 +1,6 @@
 package handlers_test
 
 import (
-	"bytes"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,20 +11,6 @@ import (
 
 	"tenure/core/auth"
 )
-
-// submitWithFile sends a form with a file, and with fields in pairs of name and value.
-func (c *client) submitWithFile(path, content string, fields ...string) response {
-	var body bytes.Buffer
-	form := multipart.NewWriter(&body)
-	for i := 0; i < len(fields); i += 2 {
-		require.NoError(c.app.t, form.WriteField(fields[i], fields[i+1]))
-	}
-	_, err := form.CreateFormFile("file", "upload.txt")
-	require.NoError(c.app.t, err)
-	body.WriteString(content)
-	require.NoError(c.app.t, form.Close())
-	return c.send("POST", "/w/"+c.workspace+path, &body, "Content-Type", form.FormDataContentType())
-}
 
 func TestOnlyAChangeOfMeaningMakesAVersion(t *testing.T) {
 	t.Parallel()
@@ -53,7 +37,7 @@ func TestAWrongSuiteGetsItsLineAndKeepsItsText(t *testing.T) {
 
 	for _, reply := range []response{
 		operator.submit("/new-suite", url.Values{"name": {"refunds"}, "source": {wrong}}),
-		operator.submitWithFile("/new-suite", wrong, "name", "refunds"),
+		operator.upload("/new-suite", "upload.txt", wrong, "name", "refunds"),
 	} {
 		assert.Equal(t, http.StatusUnprocessableEntity, reply.status)
 		assert.Regexp(t, "Line 4: .*weight", reply.html().Find("[role=alert]").Text())
@@ -67,23 +51,23 @@ func TestTheFormsExamplesScoreFlawlessly(t *testing.T) {
 	t.Parallel()
 	operator := newApp(t).person(auth.Operator)
 	suite := operator.page("/new-suite?start=example").html().Find("textarea").Text()
-	require.Equal(t, http.StatusSeeOther, operator.submitWithFile("/new-suite", suite, "name", "example").status)
-	assert.Equal(t, http.StatusConflict, operator.submitWithFile("/new-suite", guardedSuite, "name", "example").status)
+	require.Equal(t, http.StatusSeeOther, operator.upload("/new-suite", "upload.txt", suite, "name", "example").status)
+	assert.Equal(t, http.StatusConflict, operator.upload("/new-suite", "upload.txt", guardedSuite, "name", "example").status)
 	answers := operator.page("/score-answers").html().Find("#example").Text()
 
-	reply := operator.submitWithFile("/score-answers", answers, "suite", "example", "agent", "scout")
+	reply := operator.upload("/score-answers", "upload.txt", answers, "suite", "example", "agent", "scout")
 
 	require.Equal(t, http.StatusSeeOther, reply.status, reply.text())
 	assert.Contains(t, operator.send("GET", reply.header.Get("Location"), nil).text(), "With faults (0)")
 	assert.Equal(t, suite, operator.page("/suites/example/edit").html().Find("textarea").Text())
-	assert.Equal(t, http.StatusSeeOther, operator.submitWithFile("/suites/example/edit", guardedSuite, "justification", "Tighter.").status)
+	assert.Equal(t, http.StatusSeeOther, operator.upload("/suites/example/edit", "upload.txt", guardedSuite, "justification", "Tighter.").status)
 	assert.Contains(t, operator.page("/suites/example?version=2").text(), "The suite covers 2 of the 4 categories")
 	assert.Equal(t, "attachment; filename=example-v2.yaml", operator.page("/suites/example/source?version=2").header.Get("Content-Disposition"))
 }
 
 func TestAnUploadOverTheLimitIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	reply := newApp(t).person(auth.Operator).submitWithFile("/new-suite", strings.Repeat(" ", 64<<20+1), "name", "huge")
+	reply := newApp(t).person(auth.Operator).upload("/new-suite", "upload.txt", strings.Repeat(" ", 64<<20+1), "name", "huge")
 
 	assert.Equal(t, http.StatusRequestEntityTooLarge, reply.status)
 	assert.Contains(t, reply.html().Find("[role=alert]").Text(), "limit of 64 MiB")

@@ -15,7 +15,6 @@ import (
 	"tenure/core/fleet"
 	"tenure/core/graduation"
 	"tenure/core/policy"
-	"tenure/handlers"
 	"tenure/store"
 	"tenure/store/storetest"
 )
@@ -35,11 +34,7 @@ type churn struct {
 func newChurn(t *testing.T, seed uint64) *churn {
 	c := &churn{app: newAppOn(t, storetest.New(t), core.Options{LargeWorkspace: 10}), random: rand.New(rand.NewPCG(seed, 9))}
 	c.admin.ok("PUT /workspace", object{"time_zone": "Asia/Kolkata"})
-	admin, err := c.core.Tokens.Authenticate(t.Context(), adminToken)
-	require.NoError(t, err)
-	other := &app{t: t, router: handlers.New(core.New(c.db, core.Options{}), handlers.Settings{CookieKey: c.prepared.CookieKey})}
-	other.serve()
-	c.service, c.plain = auth.Service(admin.Workspace, "Test"), other.withToken(adminToken)
+	c.service, c.plain = auth.Service(c.actor().Workspace, "Test"), c.secondServer().withToken(adminToken)
 	return c
 }
 
@@ -227,25 +222,4 @@ func TestALargeWorkspacesOverviewsShowTheirAgeAndNoVerdictReadsThem(t *testing.T
 	assert.JSONEq(t, `[0.5, null]`, board().Get("[items.0.success_rate,as_of]").Raw)
 	c.admin.ok("PUT /agents/ada", object{"name": "eve"})
 	assert.Equal(t, "eve", board().Get("items.0.agent").String(), "no overview outlives a name")
-}
-
-func TestALockedAgentHoldsUpNoOtherSender(t *testing.T) {
-	t.Parallel()
-	a := newApp(t)
-	a.admin.report(flawless("held", 1), flawless("free", 1))
-	holder, err := a.db.Pool().Begin()
-	require.NoError(t, err)
-	_, err = holder.Exec(`SELECT FROM agents WHERE name = 'held' FOR UPDATE`)
-	require.NoError(t, err)
-	held := make(chan response)
-	go func() { held <- a.admin.call("POST /episodes", flawless("held", 1)) }()
-	require.Eventually(t, func() (waiting bool) {
-		return a.db.Pool().QueryRow(`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(&waiting) == nil && waiting
-	}, time.Minute, 10*time.Millisecond)
-
-	together(8, func(int) gjson.Result { return a.admin.ok("POST /episodes", flawless("free", 1)) })
-	require.NoError(t, holder.Rollback())
-
-	assert.EqualValues(t, 1, (<-held).json().Get("accepted").Int())
-	assert.JSONEq(t, `[9, 2]`, a.admin.get("/agents").Get("items.#.episodes").Raw)
 }

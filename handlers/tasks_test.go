@@ -1,17 +1,10 @@
 package handlers_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,72 +13,9 @@ import (
 	"tenure/core/auth"
 )
 
-// taker is an agent's endpoint for tasks, which keeps what it was sent.
-type taker struct {
-	*httptest.Server
-	lock     sync.Mutex
-	received []gjson.Result
-	closed   atomic.Bool
-}
-
-// taker gives an agent an http endpoint for tasks. A reply of nil holds the call until the caller gives up.
-func (a *app) taker(name string, reply func(request gjson.Result) object) *taker {
-	agent := &taker{}
-	agent.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if agent.closed.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		body, _ := io.ReadAll(r.Body)
-		agent.lock.Lock()
-		agent.received = append(agent.received, gjson.ParseBytes(body))
-		agent.lock.Unlock()
-		if answer := reply(gjson.ParseBytes(body)); answer != nil {
-			_ = json.NewEncoder(w).Encode(answer)
-		} else {
-			<-r.Context().Done()
-		}
-	}))
-	a.t.Cleanup(func() {
-		agent.CloseClientConnections()
-		agent.Server.Close()
-	})
-	a.admin.ok("PUT /agents/"+name, object{"endpoint": object{"url": agent.URL}})
-	return agent
-}
-
-// Close has the endpoint drop every later call. It keeps its port, which another test's server could otherwise be given.
-func (t *taker) Close() { t.closed.Store(true) }
-
-func (t *taker) requests() []gjson.Result {
-	t.lock.Lock()
-	defer t.lock.Unlock()
-	return t.received
-}
-
-func says(response string, more ...object) func(gjson.Result) object {
-	return func(gjson.Result) object { return merged(append(more, object{"response": response})...) }
-}
-
-func hangs(gjson.Result) object { return nil }
-
-func (a *app) eventually(holds func() bool) {
-	a.t.Helper()
-	require.Eventually(a.t, holds, time.Minute, 20*time.Millisecond)
-}
-
-// awaitEnd reads a task or a benchmark until it has ended.
-func (a *app) awaitEnd(path string) (record gjson.Result) {
-	a.t.Helper()
-	a.eventually(func() bool {
-		record = a.admin.get(path)
-		return record.Get("finished_at").Type != gjson.Null
-	})
-	return record
-}
-
 // sendTask submits an easy task in "code", and returns its path.
 func (a *app) sendTask(more ...object) string {
-	return "/tasks/" + a.admin.ok("POST /tasks", merged(append([]object{{"prompt": "Fix it.", "task_type": "code", "difficulty": "easy"}}, more...)...)).Get("id").Raw
+	return "/tasks/" + a.admin.ok("POST /tasks", merged(object{"prompt": "Fix it.", "task_type": "code", "difficulty": "easy"}, merged(more...))).Get("id").Raw
 }
 
 func (a *app) doTask(more ...object) gjson.Result { return a.awaitEnd(a.sendTask(more...)) }

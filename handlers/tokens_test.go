@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"tenure/core"
+	"tenure/core/auth"
 	"tenure/store/storetest"
 )
 
@@ -19,9 +21,9 @@ func TestATokenExpiresAndShowsItsLastUse(t *testing.T) {
 	lastUse := func() time.Time { return a.admin.get("/tokens").Get(`items.#(name=="week").last_used_at`).Time() }
 	assert.Zero(t, lastUse())
 
-	a.wait(7*24*time.Hour - time.Minute)
+	a.wait(7*day - time.Minute)
 	holder.get("/workspace")
-	assert.Eventually(t, func() bool { return a.now().Sub(lastUse()) < time.Minute }, time.Minute, 10*time.Millisecond)
+	a.eventually(func() bool { return a.now().Sub(lastUse()) < time.Minute })
 	a.wait(time.Minute)
 	assert.Contains(t, holder.call("GET /workspace", nil).body, "has expired")
 	assert.Equal(t, http.StatusUnprocessableEntity, a.admin.call("POST /tokens", object{"name": "x", "expires_in_days": -1}).status)
@@ -36,4 +38,28 @@ func TestATokenOverItsRateHoldsNoOtherBack(t *testing.T) {
 	assert.Contains(t, refused.body, "limit of 2 requests a second")
 	assert.Equal(t, "1", refused.header.Get("Retry-After"))
 	other.get("/workspace")
+}
+
+func TestTokensFollowTheirHolder(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	operator := a.person(auth.Operator)
+	member := "/people/" + a.admin.get("/people").Get("members.1.id").Raw
+	assert.Equal(t, 403, operator.call("POST /tokens", object{"name": "more", "role": "admin"}).status)
+	assert.Equal(t, []string{"test"}, texts(operator.get("/tokens").Get("items.#.name")))
+
+	var stored int
+	require.NoError(t, a.db.Pool().QueryRow(`SELECT count(*) FROM (SELECT t::text FROM tokens t UNION SELECT l::text FROM audit_log l) rows WHERE strpos(t, $1) > 0`, operator.token).Scan(&stored))
+	assert.Zero(t, stored, "a secret is stored nowhere")
+
+	spare := operator.ok("POST /tokens", object{"name": "spare"})
+	operator.ok("DELETE /tokens/"+spare.Get("id").Raw, nil)
+	assert.Equal(t, 401, a.withToken(spare.Get("token").String()).call("GET /agents", nil).status)
+
+	a.admin.ok("PUT "+member, object{"role": "manager"})
+	assert.Equal(t, 401, operator.call("GET /agents", nil).status)
+	a.admin.ok("DELETE "+member, nil)
+	assert.False(t, operator.signedIn())
+
+	assert.Equal(t, 409, a.admin.call("DELETE /people/"+a.admin.get("/people").Get("members.0.id").Raw, nil).status, "the last admin stays")
 }

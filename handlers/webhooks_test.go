@@ -11,14 +11,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tenure/core"
 	"tenure/core/auth"
-	"tenure/core/outbound"
 	"tenure/store/storetest"
 )
 
@@ -30,8 +28,6 @@ type receiver struct {
 }
 
 func newHookedApp(t *testing.T) (*app, *receiver) {
-	client, err := outbound.New(outbound.Settings{Key: make([]byte, outbound.KeyBytes)})
-	require.NoError(t, err)
 	end := &receiver{messages: make(chan response, 100)}
 	end.status.Store(http.StatusOK)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -41,7 +37,7 @@ func newHookedApp(t *testing.T) (*app, *receiver) {
 	}))
 	t.Cleanup(server.Close)
 	end.url = server.URL + "/services/a-secret-path"
-	return newAppOn(t, storetest.New(t), core.Options{Outbound: client, PublicURL: "https://tenure.example.com"}), end
+	return newAppOn(t, storetest.New(t), core.Options{Outbound: sealingClient(t), PublicURL: "https://tenure.example.com"}), end
 }
 
 func (a *app) announced() []string {
@@ -55,7 +51,7 @@ func TestAWebhookIsSignedAndKeepsItsSecrets(t *testing.T) {
 	a.admin.report(flawless("a/b", 30))
 	a.admin.ok("POST /agents/a%2Fb/exams", nil)
 	a.admin.ok("POST /agents/a%2Fb/suspend", object{"reason": "Not one of its topics."})
-	a.startJobs()
+	a.work()
 
 	message := <-end.messages
 	assert.JSONEq(t, `["agent.promoted", "a/b", "https://tenure.example.com/w/default/agents/a%2Fb"]`, message.json().Get("[type,data.agent,data.url]").Raw)
@@ -93,13 +89,13 @@ func TestADeliveryIsTriedAgainUnderItsId(t *testing.T) {
 	end.status.Store(http.StatusInternalServerError)
 	a.admin.ok("PUT /agents/scout", object{})
 	a.admin.ok("POST /agents/scout/suspend", object{"reason": "x"})
-	a.startJobs()
+	a.work()
 	first := <-end.messages
 	end.status.Store(http.StatusNoContent)
-	require.Eventually(t, func() bool {
+	a.eventually(func() bool {
 		_, err := a.db.Pool().Exec(`UPDATE river_job SET scheduled_at = now(), state = 'available' WHERE kind = 'delivery' AND state IN ('available', 'scheduled')`)
 		return err == nil && a.admin.get("/deliveries").Get("items.0.status").String() == "delivered"
-	}, time.Minute, 50*time.Millisecond)
+	})
 	assert.Equal(t, first.header.Get("webhook-id"), (<-end.messages).header.Get("webhook-id"))
 	assert.JSONEq(t, `[500, 204]`, a.admin.get("/deliveries").Get("items.0.attempts.#.status_code").Raw)
 

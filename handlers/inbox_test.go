@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"tenure/core/auth"
 )
 
 func (a *app) stepToTake() string {
@@ -46,4 +48,16 @@ func TestTheGuideLeavesAWorkspaceThatHoldsNoExams(t *testing.T) {
 	assert.JSONEq(t, `{"agent": "scout", "heard": true, "scored": 2, "needed": 30}`, a.admin.get("/inbox").Get("first_steps").Raw)
 	a.wait(15 * day)
 	assert.Equal(t, "null", a.admin.get("/inbox").Get("first_steps").Raw)
+}
+
+func TestTheInboxPutsEachRolesOwnPartFirst(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(flawless("ready", 30), flawless("quiet", 1, object{"timestamp": a.now().Add(-4 * day)}))
+	a.agentAt("fallen", "intern").report(flawless("fallen", 1, critical))
+
+	assert.JSONEq(t, `[["ready"], ["quiet"], ["fallen"]]`, a.admin.get("/inbox").Get("[ready.#.agent.name,silent.#.name,alarms.#.agent]").Raw)
+	for role, first := range map[auth.Role]string{auth.Operator: "Ready for an exam", auth.Reviewer: "Waiting for a decision", auth.Manager: "Failed probations"} {
+		assert.Contains(t, a.person(role).page("").html().Find("main h2").First().Text(), first)
+	}
 }

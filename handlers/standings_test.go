@@ -1,0 +1,81 @@
+package handlers_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func (a *app) standing(agent string) float64 {
+	return a.admin.get("/agents/" + agent + "/standings").Get("items.0.standing").Float()
+}
+
+func TestEFCIsTheProductOfItsFactors(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /domains/terse", object{"efc_length": 0})
+	for id, c := range map[string]struct {
+		fields object
+		want   string
+	}{
+		"half":     {object{"task_description": strings.Repeat("経", 500), "response": strings.Repeat("x", 2000)}, `[40, 0.8, 1, 0.5]`},
+		"long":     {object{"response": strings.Repeat("x", 9000)}, `[80, 0.8, 1, 1]`},
+		"unknown":  {object{"task_description": "only a prompt"}, `[80, 0.8, 1, null]`},
+		"empty":    {object{"task_description": "a prompt", "response": ""}, `[0, 0.8, 1, 0]`},
+		"wrong":    {object{"score": 0}, `[0, 0, 0, null]`},
+		"left-out": {object{"task_type": "terse", "response": "42"}, `[80, 0.8, 1, null]`},
+	} {
+		a.admin.report([]object{merged(object{"agent": id, "id": "e", "success": true, "score": 0.8}, c.fields)})
+		efc := a.admin.get("/agents/" + id + "/episodes/e").Get("efc")
+		assert.JSONEq(t, c.want, efc.Get("[score,informative,valid,retained]").Raw, id)
+		assert.InDelta(t, efc.Get("score").Float(), a.standing(id), 1e-9, "a standing starts at the first EFC")
+	}
+}
+
+func TestAStandingFollowsLateEpisodesFeedbackAndUndoneImports(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	scored := func(id string, score float64, day int) object {
+		return object{"agent": "scout", "id": id, "success": true, "score": score, "timestamp": fmt.Sprintf("2026-03-%02dT00:00:00Z", day)}
+	}
+	a.admin.report([]object{scored("first", 1, 1), scored("last", 0.5, 3), {"agent": "scout"}, {"agent": "scout", "success": false, "infrastructure_error": true}})
+	assert.InDelta(t, 85, a.standing("scout"), 1e-9)
+
+	late := a.admin.ok("POST /imports/file", scored("late", 0, 2)).Get("import.id").Raw
+	assert.InDelta(t, 0.7*70+0.3*50, a.standing("scout"), 1e-9)
+	assert.JSONEq(t, `[100, 70, 64]`, a.admin.get("/agents/scout/standings/general").Get("items.#.standing").Raw)
+	a.admin.ok("POST /imports/"+late+"/undo", nil)
+	a.admin.ok("POST /agents/scout/episodes/last/feedback", object{"score": 1})
+	assert.InDelta(t, 0.7*100+0.3*70, a.standing("scout"), 1e-9)
+
+	a.setPolicy(object{"standing_episodes": 1})
+	assert.InDelta(t, 70, a.standing("scout"), 1e-9)
+}
+
+func TestADomainLearnsItsLengthOnce(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	answer := func(agent string, length int) []object {
+		return flawless(agent, 1, object{"response": strings.Repeat("x", length)})
+	}
+	length := func() int64 { return a.admin.get("/standings").Get("domains.0.efc_length").Int() }
+	a.admin.report(answer("early", 100))
+	for i := 2; i < 30; i++ {
+		a.admin.report(answer("scout", 100*i))
+	}
+	assert.EqualValues(t, 5000, length())
+	assert.InDelta(t, 2, a.standing("early"), 1e-9)
+
+	together(8, func(i int) bool {
+		a.admin.report(answer(fmt.Sprint("racer-", i), 3000))
+		return true
+	})
+	a.admin.report(flawless("scout", 100, object{"response": "x"}))
+
+	assert.EqualValues(t, 800, length(), "the 8th of 30")
+	assert.InDelta(t, 12.5, a.standing("early"), 1e-9)
+	assert.EqualValues(t, 1, a.admin.get("/audit?area=domain").Get("total").Int())
+	assert.Contains(t, a.admin.page("/standings").text(), "its first 30 successes")
+}
