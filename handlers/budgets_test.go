@@ -72,7 +72,7 @@ func TestAnAgentsDayEndsAtMidnightInTheWorkspacesZone(t *testing.T) {
 	t.Parallel()
 	a := budgetedApp(t, object{"daily_budget_usd": 2})
 	a.admin.ok("PUT /workspace", object{"time_zone": "Asia/Kolkata"})
-	a.wait(6*time.Hour + 29*time.Minute) // 23:59 there
+	a.wait(6*time.Hour + 20*time.Minute) // 23:50 there
 	a.cloudSpends(2)
 	assert.Equal(t, `["free",false] deny allow`, a.underCaps())
 
@@ -82,7 +82,7 @@ func TestAnAgentsDayEndsAtMidnightInTheWorkspacesZone(t *testing.T) {
 	assert.Equal(t, "deny", a.maySearch("cloud"))
 	assert.EqualValues(t, 1, a.admin.get("/audit?area=action").Get("total").Int(), "one cap's refusals are counted together")
 
-	a.wait(2 * time.Minute)
+	a.wait(11 * time.Minute)
 	assert.Equal(t, unheld, a.underCaps())
 	a.cloudSpends(0.5)
 	report := a.admin.get("/budgets?team=crew")

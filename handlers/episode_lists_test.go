@@ -1,28 +1,32 @@
 package handlers_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestPagingSeesEachRowOnceWhileMoreArrive(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	moment := object{"timestamp": "2026-01-01T00:00:00Z"}
-	a.admin.report(flawless("scout", 2501, moment))
+	a.admin.report(numbered(2501, func(_ int, id string) object { return merged(moment, object{"agent": "scout", "id": id}) }))
 
-	seen, totals := map[string]int{}, []int64{}
+	var seen []string
+	var totals []int64
 	for cursor := ""; len(totals) == 0 || cursor != ""; {
 		page := a.admin.get("/episodes?limit=1000&cursor=" + cursor)
-		for _, id := range texts(page.Get("items.#.id")) {
-			seen[id]++
-		}
+		seen = append(seen, texts(page.Get("items.#.id"))...)
 		totals, cursor = append(totals, page.Get("total").Int()), page.Get("next_cursor").String()
 		a.admin.report(flawless("scout", 5, moment))
 	}
-	assert.Len(t, seen, 2501)
+	require.Len(t, seen, 2501)
+	for i, id := range seen {
+		require.Equal(t, fmt.Sprint("s", 2500-i), id, "the later of two equal times comes first")
+	}
 	assert.Equal(t, []int64{2501, 2506, 2511}, totals)
 	assert.Equal(t, 422, a.admin.call("GET /episodes?limit=1001", nil).status)
 	assert.Equal(t, 422, a.admin.call("GET /episodes?cursor=x", nil).status)

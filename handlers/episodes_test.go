@@ -48,18 +48,20 @@ func TestBadRowsAreRefusedByLineAndFieldAndTheRestKept(t *testing.T) {
 	bad := map[string]string{
 		`{"agent":"a","score":NaN}`:      "score",
 		`{"agent":"a","score":1e999}`:    "score",
+		`{"agent":"a","score":Infinity}`: "score",
+		`{"agent":"a","score":1.5}`:      "score",
 		`{"agent":"a","score":-0.1}`:     "score",
 		`{"agent":"a","confidence":1.5}`: "confidence",
 		`{"agent":"a\u0000b"}`:           "agent",
 		"{\"agent\":\"a\xffb\"}":         "agent",
 		`{"agent":"a","sucess":true}`:    `success`,
 		`{"success":true}`:               "agent",
-		fmt.Sprintf(`{"agent":"a","timestamp":%q}`, time.Now().Add(61*time.Minute).Format(time.RFC3339)): "an hour",
+		fmt.Sprintf(`{"agent":"a","timestamp":%q}`, time.Now().Add(70*time.Minute).Format(time.RFC3339)): "an hour",
 		`{"agent":"` + strings.Repeat("n", 201) + `"}`:                                                   "200 characters",
 		`{"agent":"a","metadata":` + strings.Repeat("[", 65) + strings.Repeat("]", 65) + `}`:             "64",
 		`{"agent":"a","response":"` + strings.Repeat("x", 4<<20) + `"}`:                                  "4 MiB",
 	}
-	lines, causes := slices.Repeat([]string{"{\"agent\":\"a\",\"score\":1e-200,\"success\":true,\"response\":\"x\\u0000\xff\",\"metadata\":{\"k\\u0000\":1}}"}, 88), []string{}
+	lines, causes := slices.Repeat([]string{"{\"agent\":\"a\",\"score\":1e-200,\"success\":true,\"response\":\"x\\u0000\xff\",\"metadata\":{\"k\\u0000\":1,\"l\xff\":2}}"}, 86), []string{}
 	for line, cause := range bad {
 		lines, causes = append(lines, line), append(causes, cause)
 	}
@@ -67,10 +69,13 @@ func TestBadRowsAreRefusedByLineAndFieldAndTheRestKept(t *testing.T) {
 	receipt := a.admin.reportLines(lines...)
 
 	require.Equal(t, 200, receipt.status, receipt.body)
-	assert.EqualValues(t, 88, receipt.json().Get("accepted").Int())
+	assert.EqualValues(t, 86, receipt.json().Get("accepted").Int())
+	stored := a.admin.get("/episodes")
+	assert.EqualValues(t, 86, stored.Get("total").Int())
+	assert.JSONEq(t, `["x\ufffd\ufffd", {"k\ufffd": 1, "l\ufffd": 2}]`, a.admin.get("/agents/a/episodes/"+stored.Get("items.0.id").String()).Get("[response,metadata]").Raw)
 	require.Len(t, receipt.json().Get("rejected").Array(), len(causes))
 	for i, rejection := range receipt.json().Get("rejected").Array() {
-		assert.EqualValues(t, 89+i, rejection.Get("line").Int())
+		assert.EqualValues(t, 87+i, rejection.Get("line").Int())
 		assert.Contains(t, rejection.Get("message").String(), causes[i])
 	}
 

@@ -79,6 +79,25 @@ func TestANewAgentIsNeitherJudgedNorPruned(t *testing.T) {
 	assert.Equal(t, "RETAIN", a.admin.ok("POST /pruning/scan", nil).Get("items.0.recommendation").String())
 }
 
+func TestAnAgentWithoutEpisodesKeepsALevelThatItWasGiven(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.setPolicy(object{"auto_demote_on_failure": true})
+	a.admin.ok("PUT /agents/scout", object{"team": "support"})
+	a.approved("POST /agents/scout/level-requests", object{"target_level": "autonomous", "reason": "Proven elsewhere."})
+	a.wait(30 * day)
+	for _, name := range []string{"one", "two", "three"} {
+		a.admin.ok("PUT /agents/"+name, object{"team": "support"})
+		a.admin.report(flawless(name, 30, object{"timestamp": time.Now()}))
+	}
+
+	a.admin.ok("POST /readiness/refresh", nil)
+
+	assert.Equal(t, "RETAIN", a.admin.ok("POST /pruning/scan", nil).Get(`items.#(agent=="scout").recommendation`).String())
+	assert.Equal(t, "autonomous", a.level("scout"))
+	assert.Equal(t, "0", a.admin.get("/approvals?status=pending").Get("total").Raw)
+}
+
 func TestAnUnassuredPassWaitsForAReviewer(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)

@@ -2,6 +2,7 @@ package handlers_test
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"tenure/core/auth"
@@ -25,24 +27,33 @@ func wrapped(content []byte, fields ...protowire.Number) []byte {
 func TestOTLPOneSpanInEveryEncoding(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	traces := tracesOf("shop", agentSpan(0xabc, 0xdef, 0, "scout"))
-	upper := strings.NewReplacer("abc", "ABC", "def", "DEF", `"resourceSpans"`, `"newField":[1],"resourceSpans"`).Replace(string(asJSON(traces)))
+	upper := func(traces ptrace.Traces) []byte {
+		return []byte(strings.NewReplacer("abc", "ABC", "def", "DEF", `"resourceSpans"`, `"newField":[1],"resourceSpans"`).Replace(string(asJSON(traces))))
+	}
+	ids := []string{"00000000000000000000000000000abc-0000000000000def"}
 	for _, sent := range []struct {
 		contentType, replyType, reply string
-		body                          []byte
+		encode                        func(ptrace.Traces) []byte
 	}{
-		{"application/json", "application/json", "{}\n", []byte(upper)},
-		{"application/json; charset=utf-8", "application/json", "{}\n", asJSON(traces)},
-		{protobuf, protobuf, "", asProtobuf(traces)},
-		{protobuf + "; charset=utf-8", protobuf, "", asProtobuf(traces)},
-		{protobuf, protobuf, "", nil},
-		{"application/json", "application/json", "{}\n", []byte("{}")},
+		{"application/json", "application/json", "{}\n", upper},
+		{"application/json; charset=utf-8", "application/json", "{}\n", asJSON},
+		{protobuf, protobuf, "", asProtobuf},
+		{protobuf + "; charset=utf-8", protobuf, "", asProtobuf},
 	} {
-		for _, reply := range []response{a.admin.otlp("/v1/traces", sent.contentType, sent.body), a.admin.otlp("/v1/traces", sent.contentType, gzipped(sent.body), "Content-Encoding", "gzip")} {
-			assert.Equal(t, []any{200, sent.replyType, sent.reply}, []any{reply.status, reply.header.Get("Content-Type"), reply.body})
+		for _, compression := range []string{"", "gzip"} {
+			// Beside the span that every request repeats, one of its own shows that this request was read.
+			traces := tracesOf("shop", agentSpan(0xabc, 0xdef, 0, "scout"), agentSpan(0xdef, len(ids), 0, "scout"))
+			ids = append(ids, fmt.Sprintf("00000000000000000000000000000def-%016x", len(ids)))
+			for _, body := range [][]byte{sent.encode(traces), sent.encode(ptrace.NewTraces())} {
+				if compression == "gzip" {
+					body = gzipped(body)
+				}
+				reply := a.admin.otlp("/v1/traces", sent.contentType, body, "Content-Encoding", compression)
+				assert.Equal(t, []any{200, sent.replyType, sent.reply}, []any{reply.status, reply.header.Get("Content-Type"), reply.body})
+			}
 		}
 	}
-	assert.Equal(t, `["00000000000000000000000000000abc-0000000000000def"]`, a.admin.get("/episodes").Get("items.#.id").Raw)
+	assert.ElementsMatch(t, ids, texts(a.admin.get("/episodes").Get("items.#.id")))
 }
 
 func TestOTLPRefusesARequestInItsOwnEncoding(t *testing.T) {

@@ -48,6 +48,7 @@ func TestEverythingKeepsThePrefix(t *testing.T) {
 	}
 	assert.Greater(t, len(visited), 50)
 	assert.Contains(t, visitor.post(prefix+"/w/default/people", url.Values{"email": {"x@example.com"}, "role": {"manager"}}).text(), "http://example.com"+prefix+"/join/")
+	assert.Equal(t, prefix+"/w/default/agents/a%2Fb", visitor.post(prefix+"/w/default/new-agent", url.Values{"name": {"a/b"}}).header.Get("Location"))
 	refused := visitor.post(prefix+"/w/default/people", url.Values{"email": {"kept"}, "role": {"manager"}})
 	assert.Equal(t, "kept", refused.html().Find("[name=email]").AttrOr("value", ""))
 }

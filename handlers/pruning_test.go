@@ -70,6 +70,7 @@ func TestOfTheLastTwoHoldersOfASkillOneIsRetired(t *testing.T) {
 	statuses := together(2, func(i int) string { return a.admin.ok("POST "+requests[i]+"/decision", approve).Get("status").String() })
 
 	assert.ElementsMatch(t, []string{"approved", "superseded"}, statuses)
+	assert.Contains(t, a.admin.get("/approvals?status=superseded").Get("items.0.reason").String(), "last in its team with vat")
 	assert.EqualValues(t, 1, a.admin.get("/agents?status=retired").Get("total").Int())
 }
 

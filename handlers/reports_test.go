@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,4 +61,16 @@ func TestTheScheduleFilesAWeeksDecisionsOnce(t *testing.T) {
 	a.admin.report(flawless("scout", 1, object{"timestamp": a.now().AddDate(0, 0, -7)}))
 	require.NoError(t, a.core.Reports.File(t.Context(), a.prepared.Admin))
 	assert.Equal(t, filed.Raw, a.admin.get("/reports/weekly").Raw)
+}
+
+func TestAWeeksReportGivesPlanCompliance(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.taker("mute", says(""))
+	ended := a.doTask().Get("finished_at").Time()
+
+	report := a.admin.get("/reports/weekly?week=" + ended.UTC().Format(time.DateOnly))
+
+	assert.JSONEq(t, `[["mute", 0.5, 1]]`, report.Get("compliance.#.[agent,compliance,tasks]").Raw)
 }

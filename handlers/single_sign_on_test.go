@@ -23,20 +23,26 @@ type signOnApp struct {
 }
 
 func newSignOnApp(t *testing.T) signOnApp {
-	provider, err := mockoidc.Run()
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = provider.Shutdown() })
 	var rules []auth.GroupRole
 	for _, text := range []string{"cn=risk=Reviewer", "staff=default:manager", "staff=absent:admin"} {
 		rule, err := auth.ParseGroupRole(text)
 		require.NoError(t, err)
 		rules = append(rules, rule)
 	}
-	return signOnApp{newAppOn(t, storetest.New(t), core.Options{GroupRoles: rules}, func(settings *handlers.Settings) {
+	return withNewProvider(newAppOn(t, storetest.New(t), core.Options{GroupRoles: rules}))
+}
+
+// withNewProvider serves the app anew, with an identity provider that it has never seen.
+func withNewProvider(a *app) signOnApp {
+	provider, err := mockoidc.Run()
+	require.NoError(a.t, err)
+	a.t.Cleanup(func() { _ = provider.Shutdown() })
+	a.serve(func(settings *handlers.Settings) {
 		settings.IdentityProvider = &outbound.IdentityProvider{
 			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret, Scopes: []string{"openid", "profile", "email", "groups"}, GroupsClaim: "groups",
 		}
-	}), provider}
+	})
+	return signOnApp{a, provider}
 }
 
 // visitProvider takes a browser through the provider, and returns the path that it is sent back to.
@@ -63,7 +69,7 @@ func (a signOnApp) members() string {
 func TestOneAccountForEachSubjectWhateverItsEmail(t *testing.T) {
 	t.Parallel()
 	a := newSignOnApp(t)
-	for _, email := range []string{"", "Kim@Example.com", "new@example.com"} {
+	for _, email := range []string{"", "Kim@Example.com", "kim@example.com", "new@example.com"} {
 		assert.Equal(t, "/w/default/agents", a.signOn("kim", email, "staff").header.Get("Location"))
 	}
 	a.signOn("impostor", a.admin.email, "staff", "cn=risk")
@@ -73,6 +79,9 @@ func TestOneAccountForEachSubjectWhateverItsEmail(t *testing.T) {
 	assert.Equal(t, http.StatusSeeOther, a.signOn("kim", "").status)
 	assert.Contains(t, a.signOn("impostor", "", "contractors").text(), "None of your groups")
 	assert.JSONEq(t, `[["Admin", "admin@example.com", "admin"], ["kim", "", "operator"]]`, a.members(), "a role that was set by hand stays")
+
+	withNewProvider(a.app).signOn("kim", "", "staff")
+	assert.JSONEq(t, `[["Admin", "admin@example.com", "admin"], ["kim", "", "operator"], ["kim", "", "manager"]]`, a.members(), "another issuer's kim is somebody else")
 }
 
 func TestASignOnEndsOnlyOnceAndWhereItBegan(t *testing.T) {

@@ -212,20 +212,25 @@ func TestASnapshotFileIsNoWayRoundGovernance(t *testing.T) {
 	}
 }
 
-func TestSleepPausesTheDirectorAndKeepsCompliance(t *testing.T) {
+func TestSleepPausesTheDirectorAndSchedulesAndKeepsCompliance(t *testing.T) {
 	t.Parallel()
 	a, fresh := newApp(t), newApp(t)
 	agent := a.taker("scout", says("done"))
+	a.admin.ok("PUT /suites/s", refunding)
+	a.withStandIn("enrolled", "desk")
+	a.admin.ok("PUT /suites/s/enrolments/enrolled", nil)
 	a.admin.ok("POST /sleep", nil)
+	a.wait(day)
 	path := a.sendTask()
 	a.work()
 	a.eventually(func() (done bool) {
-		require.NoError(t, a.db.Pool().QueryRow(`SELECT count(*) = 2 FROM (SELECT DISTINCT kind FROM river_job WHERE kind IN ('task', 'pruning_scan') AND state = 'completed') k`).Scan(&done))
+		require.NoError(t, a.db.Pool().QueryRow(`SELECT count(*) = 3 FROM (SELECT DISTINCT kind FROM river_job WHERE kind IN ('task', 'pruning_scan', 'schedule_check') AND state = 'completed') k`).Scan(&done))
 		return done
 	})
 	assert.Equal(t, "queued", a.admin.get(path).Get("status").String())
 	assert.Empty(t, agent.requests())
 	assert.Empty(t, a.admin.get("/pruning/recommendations").Get("items").Array(), "the scheduled scan passed it over")
+	assert.Equal(t, "0", a.admin.get("/runs").Get("total").Raw, "the daily run was due")
 	assert.Equal(t, "allow", a.maySearch("scout"))
 
 	assert.Equal(t, 303, a.admin.submit("/wake", nil).status)

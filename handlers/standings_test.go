@@ -2,6 +2,7 @@ package handlers_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -61,7 +62,7 @@ func TestADomainLearnsItsLengthOnce(t *testing.T) {
 		return flawless(agent, 1, object{"response": strings.Repeat("x", length)})
 	}
 	length := func() int64 { return a.admin.get("/standings").Get("domains.0.efc_length").Int() }
-	a.admin.report(answer("early", 100))
+	a.admin.report(answer("early", 100), flawless("failing", 30, failure, object{"response": "x"}), flawless("silent", 30))
 	for i := 2; i < 30; i++ {
 		a.admin.report(answer("scout", 100*i))
 	}
@@ -78,4 +79,25 @@ func TestADomainLearnsItsLengthOnce(t *testing.T) {
 	assert.InDelta(t, 12.5, a.standing("early"), 1e-9)
 	assert.EqualValues(t, 1, a.admin.get("/audit?area=domain").Get("total").Int())
 	assert.Contains(t, a.admin.page("/standings").text(), "its first 30 successes")
+}
+
+func TestALearntLengthIsAtMostTheDefaultAndReplacesNoneThatWasSet(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /domains/chosen", object{"efc_length": 400})
+	a.admin.report(flawless("terse", 30, object{"task_type": "chosen", "response": strings.Repeat("x", 100)}),
+		flawless("wordy", 30, object{"task_type": "essays", "response": strings.Repeat("x", 6000)}))
+
+	assert.JSONEq(t, `[["chosen", 400], ["essays", 5000]]`, a.admin.get("/standings").Get("domains.#.[name,efc_length]").Raw)
+	assert.InDelta(t, 25, a.standing("terse"), 1e-9)
+}
+
+func TestAStandingRestsOnTheNewestSixty(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.setPolicy(object{"standing_weight": 0.01}) // at 0.3, the oldest would weigh too little to see
+	a.admin.report(flawless("scout", 1, failure), flawless("scout", 59))
+	assert.InDelta(t, 100*(1-math.Pow(0.99, 59)), a.standing("scout"), 1e-9)
+	a.admin.report(flawless("scout", 1))
+	assert.InDelta(t, 100, a.standing("scout"), 1e-9)
 }

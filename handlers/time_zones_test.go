@@ -32,21 +32,26 @@ func TestDaysFollowTheWorkspacesZone(t *testing.T) {
 
 func TestTableChartAndCSVAgreeOnEachDay(t *testing.T) {
 	t.Parallel()
-	a := newApp(t)
-	a.admin.ok("PUT /workspace", object{"time_zone": "Asia/Kolkata"})
-	year, month, day := a.now().Date()
-	midnight := time.Date(year, month, day-3, 0, 0, 0, 0, time.FixedZone("Kolkata", 5*3600+1800))
-	before, after := midnight.Add(-time.Minute), midnight.Add(time.Minute)
-	a.admin.report(flawless("scout", 2, object{"timestamp": before, "cost_usd": 1}), flawless("scout", 3, object{"timestamp": after, "cost_usd": 1}))
+	// Each zone has a midnight between its first two times. New York's 2 November has 25 hours.
+	for zone, times := range map[string][]string{
+		"Asia/Kolkata":     {"2025-11-01T23:59:00+05:30", "2025-11-02T00:01:00+05:30", "2025-11-02T23:59:00+05:30", "2025-11-03T00:01:00+05:30"},
+		"America/New_York": {"2025-11-01T23:59:00-04:00", "2025-11-02T00:01:00-04:00", "2025-11-02T23:59:00-05:00", "2025-11-03T00:01:00-05:00"},
+	} {
+		a := newApp(t)
+		a.waitUntil(time.Date(2025, time.November, 10, 12, 0, 0, 0, time.UTC))
+		a.admin.ok("PUT /workspace", object{"time_zone": zone})
+		for i, at := range times {
+			a.admin.report(flawless("scout", 1<<i, object{"timestamp": at, "cost_usd": 1}))
+		}
 
-	page := a.admin.page("/budgets").html()
-	chart := gjson.Parse(page.Find("#daily-spend").Text())
-	for at, dollars := range map[time.Time]int{before: 2, after: 3} {
-		place := slices.Index(texts(chart.Get("xAxis.0.data")), at.Format("2 Jan"))
-		assert.EqualValues(t, dollars, chart.Get(fmt.Sprintf("series.0.data.%d.value", place)).Float())
-		assert.Equal(t, fmt.Sprintf("%s$%d.00", at.Format("2 Jan"), dollars), page.Find(`[aria-label="Spend on each day"] tbody tr`).Eq(place).Text())
-		assert.Len(t, csvRows(t, a.admin.page(fmt.Sprintf("/exports/episodes?from=%s&to=%[1]s", at.Format(time.DateOnly)))), dollars)
+		page := a.admin.page("/budgets").html()
+		chart := gjson.Parse(page.Find("#daily-spend").Text())
+		for date, dollars := range map[int]int{1: 1, 2: 2 + 4, 3: 8} {
+			place := slices.Index(texts(chart.Get("xAxis.0.data")), fmt.Sprint(date, " Nov"))
+			assert.EqualValues(t, dollars, chart.Get(fmt.Sprintf("series.0.data.%d.value", place)).Float(), zone)
+			assert.Equal(t, fmt.Sprintf("%d Nov$%d.00", date, dollars), page.Find(`[aria-label="Spend on each day"] tbody tr`).Eq(place).Text(), zone)
+			assert.Len(t, csvRows(t, a.admin.page(fmt.Sprintf("/exports/episodes?from=2025-11-%02d&to=2025-11-%02[1]d", date))), dollars, zone)
+		}
+		assert.EqualValues(t, 15, a.admin.get("/episodes?from=2025-11-01&to=2025-11-03").Get("total").Int(), zone)
 	}
-	both := fmt.Sprintf("/episodes?from=%s&to=%s", before.Format(time.DateOnly), after.Format(time.DateOnly))
-	assert.EqualValues(t, 5, a.admin.get(both).Get("total").Int())
 }

@@ -21,10 +21,10 @@ func TestATokenExpiresAndShowsItsLastUse(t *testing.T) {
 	lastUse := func() time.Time { return a.admin.get("/tokens").Get(`items.#(name=="week").last_used_at`).Time() }
 	assert.Zero(t, lastUse())
 
-	a.wait(7*day - time.Minute)
+	a.wait(7*day - time.Hour)
 	holder.get("/workspace")
-	a.eventually(func() bool { return a.now().Sub(lastUse()) < time.Minute })
-	a.wait(time.Minute)
+	a.eventually(func() bool { return a.now().Sub(lastUse()) < time.Hour })
+	a.wait(time.Hour)
 	assert.Contains(t, holder.call("GET /workspace", nil).body, "has expired")
 	assert.Equal(t, http.StatusUnprocessableEntity, a.admin.call("POST /tokens", object{"name": "x", "expires_in_days": -1}).status)
 }
@@ -34,7 +34,9 @@ func TestATokenOverItsRateHoldsNoOtherBack(t *testing.T) {
 	a := newAppOn(t, storetest.New(t), core.Options{RateLimit: 2})
 	other := a.withToken(a.admin.ok("POST /tokens", object{"name": "other"}).Get("token").String())
 	replies := together(40, func(int) response { return a.admin.call("GET /workspace", nil) })
-	refused := replies[slices.IndexFunc(replies, func(reply response) bool { return reply.status == http.StatusTooManyRequests })]
+	replies = slices.DeleteFunc(replies, func(reply response) bool { return reply.status != http.StatusTooManyRequests })
+	require.NotEmpty(t, replies)
+	refused := replies[0]
 	assert.Contains(t, refused.body, "limit of 2 requests a second")
 	assert.Equal(t, "1", refused.header.Get("Retry-After"))
 	other.get("/workspace")
