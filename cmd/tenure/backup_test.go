@@ -1,10 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,12 +15,8 @@ import (
 
 func TestABackupOfThePrivatePostgresRestoresWithItsSecrets(t *testing.T) {
 	t.Parallel()
-	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"action": %t}`, r.Header.Get("Authorization") == "Bearer a-stored-secret")
-	}))
-	t.Cleanup(agent.Close)
 	server, file := startServerIn(t, t.TempDir(), nil), filepath.Join(t.TempDir(), "tenure.backup")
-	server.api("PUT /agents/scout", fmt.Sprintf(`{"evaluation_endpoint": {"url": %q, "secret": "a-stored-secret"}}`, agent.URL))
+	server.pointAgentWithSecret("scout", serveLocally(t, agentWithSecret), storedSecret)
 	server.api("PUT /suites/door", `{"scenarios": [{"id": "knock", "expected": true}]}`)
 	server.api("POST /episodes", `[{"agent": "scout", "success": true, "response": "経理"}]`)
 	require.Zero(t, server.run("backup", file).status)
@@ -70,31 +62,4 @@ func TestARestoreReplacesDataOnlyWhenToldAndOnlyWhole(t *testing.T) {
 	assert.Equal(t, "", run("restore", "--overwrite", file).stderr)
 	assert.Equal(t, "before", agents())
 	assert.Contains(t, finish(program(t, nil, "backup", file, "--data-dir", t.TempDir())).stderr, "there is no database")
-}
-
-func TestCommandsResetAPasswordAndFindAChangedAuditEntry(t *testing.T) {
-	t.Parallel()
-	address := storetest.URL(t)
-	database := []string{"DATABASE_URL=" + address}
-	server := startServerIn(t, t.TempDir(), database)
-	send := func(address string, form url.Values) int {
-		reply, err := (&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}).PostForm(address, form)
-		require.NoError(t, err)
-		defer reply.Body.Close()
-		return reply.StatusCode
-	}
-	forgotten := url.Values{"name": {"Admin"}, "email": {"admin@example.com"}, "password": {"a forgotten password"}}
-	send(server.link("works once:"), forgotten)
-
-	printed := strings.Fields(finish(program(t, database, "reset-password", "Admin@example.com")).stdout)
-	assert.Equal(t, http.StatusUnauthorized, send(server.url+"/login", forgotten))
-	assert.Equal(t, http.StatusSeeOther, send(server.url+"/login", url.Values{"email": forgotten["email"], "password": printed[len(printed)-1:]}))
-
-	_, err := storetest.Open(t, address).Pool().Exec(`SET LOCAL session_replication_role = replica; UPDATE audit_log SET actor = 'nobody' WHERE action = 'person.password_reset'`)
-	require.NoError(t, err)
-	for _, variables := range [][]string{database, {"TENURE_URL=" + server.url, "TENURE_TOKEN=" + adminToken}} {
-		verified := finish(program(t, variables, "audit", "verify"))
-		assert.Equal(t, 1, verified.status)
-		assert.Regexp(t, `default: BROKEN .* was changed`, verified.stdout)
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -51,9 +50,9 @@ func TestTheDocumentedLoopsAskActAndReport(t *testing.T) {
 // approveNext waits for a request and approves it.
 func (p *process) approveNext() {
 	var id string
-	require.Eventually(p.t, func() bool {
+	await(p.t, "a request is pending", func() bool {
 		id = p.api("GET /approvals?status=pending", "").Get("items.0.id").Raw
 		return id != ""
-	}, time.Minute, 20*time.Millisecond)
+	})
 	p.api("POST /approvals/"+id+"/decision", `{"decision": "approve"}`)
 }

@@ -27,21 +27,29 @@ import (
 )
 
 const (
-	refusalTime = 2 * time.Second
-	memoryLimit = 512e6
+	refusalSeconds = 2.0
+	memoryLimit    = 512e6
 )
+
+// figure reads the number that a pattern captures in a report.
+func (p *process) figure(report, pattern string) float64 {
+	match := regexp.MustCompile(pattern).FindStringSubmatch(report)
+	require.NotNil(p.t, match, report)
+	number, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(p.t, err)
+	return number
+}
+
+func (p *process) metric(name string) float64 {
+	return p.figure(p.try("GET /metrics", nil).body, `(?m)^`+name+` (\S+)`)
+}
 
 // peakMemory is the most that the server has held, in bytes. Where there is no /proc to ask, it is all that Go has ever mapped, which is more.
 func (p *process) peakMemory() float64 {
-	report, pattern, unit := p.try("GET /metrics", nil).body, `(?m)^go_memstats_sys_bytes (\S+)`, 1.0
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.command.Process.Pid)); err == nil && bytes.Contains(status, []byte("VmHWM:")) {
-		report, pattern, unit = string(status), `VmHWM:\s+(\d+) kB`, 1024
+		return 1024 * p.figure(string(status), `VmHWM:\s+(\d+) kB`)
 	}
-	match := regexp.MustCompile(pattern).FindStringSubmatch(report)
-	require.NotNil(p.t, match, report)
-	size, err := strconv.ParseFloat(match[1], 64)
-	require.NoError(p.t, err)
-	return size * unit
+	return p.metric("go_memstats_sys_bytes")
 }
 
 // gzipBomb unpacks to so many MiB of a table.
@@ -130,20 +138,18 @@ func (p *process) announce(route string, size int) reply {
 	return reply{answer.StatusCode, answer.Header, string(body)}
 }
 
-// It is not parallel, so that the other tests' work is not counted in its times.
+// It counts the server's processor time, to which a busy machine adds far less than it does to the clock's.
 func TestFaultOverLimitInputIsRefusedQuicklyInLittleMemory(t *testing.T) {
-	server := startServer(t)
-	var slowest time.Duration
+	t.Parallel()
+	server := startServer(t, "--only", "web")
+	var slowest float64
 	refuse := func(name, limit string, send func() reply) {
-		took := time.Hour
-		for try := 0; try < 5 && took > refusalTime; try++ { // a busy machine can hold up any one try
-			began := time.Now()
-			answer := send()
-			took = time.Since(began)
-			assert.Contains(t, []int{http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, answer.status, name)
-			assert.Contains(t, answer.body, limit, name)
-		}
-		assert.LessOrEqual(t, took, refusalTime, name)
+		before := server.metric("process_cpu_seconds_total")
+		answer := send()
+		took := server.metric("process_cpu_seconds_total") - before
+		assert.Contains(t, []int{http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, answer.status, name)
+		assert.Contains(t, answer.body, limit, name)
+		assert.LessOrEqual(t, took, refusalSeconds, name)
 		require.Less(t, server.peakMemory(), memoryLimit, name)
 		slowest = max(slowest, took)
 	}
@@ -169,7 +175,7 @@ func TestFaultOverLimitInputIsRefusedQuicklyInLittleMemory(t *testing.T) {
 	for _, path := range []string{"/agents", "/suites", "/pipelines"} {
 		assert.Zero(t, server.api("GET "+path, "").Get("total").Int(), path)
 	}
-	t.Logf("the slowest refusal took %v, and the server at most %.0f MB", slowest.Round(10*time.Millisecond), server.peakMemory()/1e6)
+	t.Logf("the slowest refusal took %.2f s of processor time, and the server at most %.0f MB", slowest, server.peakMemory()/1e6)
 }
 
 func TestFaultLargeEpisodesOutwaitAStalledDatabase(t *testing.T) {
@@ -185,9 +191,9 @@ func TestFaultLargeEpisodesOutwaitAStalledDatabase(t *testing.T) {
 	_, err = stall.Exec(`LOCK TABLE agents`)
 	require.NoError(t, err)
 
-	const count = 12
+	const stalled, count = 12, 50
 	var senders sync.WaitGroup
-	for i := range count {
+	for i := range stalled {
 		senders.Go(func() {
 			answer := server.try("POST /api/v1/episodes", strings.NewReader(episode(i)))
 			assert.Equal(t, http.StatusServiceUnavailable, answer.status, answer.body)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,18 +20,9 @@ import (
 )
 
 const (
-	// patience bounds a wait for what takes seconds on an idle machine.
-	patience      = 3 * time.Minute
 	loadBatchSize = 10
 	flawlessMarks = `"success": true, "confidence": 1, "human_intervention_required": false, "constitutional_compliance_score": 1`
 )
-
-func await(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline) && !t.Failed(), "waiting until "+what)
-	}
-}
 
 // load reports episodes, starts runs and decides requests through any server that is up, and remembers what was acknowledged.
 type load struct {
@@ -55,22 +45,17 @@ func startLoad(t *testing.T, server *process) *load {
 	l := &load{t: t, decisions: map[int64]string{}}
 	l.servers[0].Store(server)
 	slowly := func(answer http.HandlerFunc) string {
-		peer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		return serveLocally(t, func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(50 * time.Millisecond) // so that kills find calls in flight
 			answer(w, r)
-		}))
-		t.Cleanup(peer.Close)
-		return peer.URL
+		})
 	}
-	agent := slowly(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"action": %t}`, r.Header.Get("Authorization") == "Bearer a-stored-secret")
-	})
 	receiver := slowly(func(_ http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err == nil && r.Context().Err() == nil {
 			l.messages.Store(r.Header.Get("Webhook-Id"), string(body))
 		}
 	})
-	server.api("PUT /agents/tested", fmt.Sprintf(`{"evaluation_endpoint": {"url": %q, "secret": "a-stored-secret"}}`, agent))
+	server.pointAgentWithSecret("tested", slowly(agentWithSecret), storedSecret)
 	server.api("PUT /suites/door", `{"scenarios": [{"id": "front", "expected": true}, {"id": "back", "expected": true}]}`)
 	server.api("POST /episodes", "["+strings.Repeat(`{"agent": "asker", `+flawlessMarks+`},`, 89)+`{"agent": "asker", `+flawlessMarks+`}]`)
 	require.True(t, server.api("POST /agents/asker/exams", `{"target_level": "supervised"}`).Get("promoted").Bool())

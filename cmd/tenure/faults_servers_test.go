@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -23,7 +22,7 @@ import (
 // heldPeer keeps each call waiting until release is closed, and counts them.
 func heldPeer(t *testing.T) (address string, calls *atomic.Int64, release chan struct{}) {
 	calls, release = new(atomic.Int64), make(chan struct{})
-	peer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	address = serveLocally(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		calls.Add(1)
 		select {
@@ -31,18 +30,17 @@ func heldPeer(t *testing.T) (address string, calls *atomic.Int64, release chan s
 			fmt.Fprint(w, `{"response": "done"}`)
 		case <-r.Context().Done():
 		}
-	}))
-	t.Cleanup(peer.Close)
-	return peer.URL, calls, release
+	})
+	return address, calls, release
 }
 
 func TestFaultSIGTERMDrainsRequestsAndJobs(t *testing.T) {
 	t.Parallel()
 	address := storetest.URL(t)
-	peer, calls, release := heldPeer(t)
+	held, calls, release := heldPeer(t)
 	server, pool := startServerIn(t, t.TempDir(), []string{"DATABASE_URL=" + address}), storetest.Open(t, address).Pool()
-	server.api("PUT /webhooks/ops", fmt.Sprintf(`{"url": %q}`, peer))
-	server.api("PUT /agents/worker", fmt.Sprintf(`{"endpoint": {"url": %q}}`, peer))
+	server.api("PUT /webhooks/ops", fmt.Sprintf(`{"url": %q}`, held))
+	server.api("PUT /agents/worker", fmt.Sprintf(`{"endpoint": {"url": %q}}`, held))
 	server.api("PUT /agents/scout", `{}`)
 	server.api("POST /agents/scout/suspend", `{"reason": "under review"}`)
 	server.api("POST /tasks", `{"prompt": "Do it.", "difficulty": "easy"}`)
@@ -71,7 +69,7 @@ func TestFaultSIGTERMDrainsRequestsAndJobs(t *testing.T) {
 func TestFaultADeadServersJobsAreTakenOverAndALiveOnesAreNot(t *testing.T) {
 	t.Parallel()
 	address := storetest.URL(t)
-	peer, calls, release := heldPeer(t)
+	held, calls, release := heldPeer(t)
 	pool := storetest.Open(t, address).Pool()
 	// A sweep waits on this lock, as one with much to do would take its time.
 	obstacle, err := pool.Begin()
@@ -79,7 +77,7 @@ func TestFaultADeadServersJobsAreTakenOverAndALiveOnesAreNot(t *testing.T) {
 	_, err = obstacle.Exec(`LOCK TABLE import_chunks`)
 	require.NoError(t, err)
 	doomed := startServerIn(t, t.TempDir(), []string{"DATABASE_URL=" + address})
-	doomed.api("PUT /webhooks/ops", fmt.Sprintf(`{"url": %q}`, peer))
+	doomed.api("PUT /webhooks/ops", fmt.Sprintf(`{"url": %q}`, held))
 	doomed.api("PUT /agents/scout", `{}`)
 	doomed.api("POST /agents/scout/suspend", `{"reason": "under review"}`)
 	sweep := func() string {
@@ -107,13 +105,6 @@ func TestFaultEitherServerAnswers(t *testing.T) {
 	serve := func(variables ...string) *process {
 		return startServerIn(t, t.TempDir(), append(variables, "DATABASE_URL="+address))
 	}
-	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer a-stored-secret" {
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-		fmt.Fprint(w, `{"action": "hold"}`)
-	}))
-	t.Cleanup(agent.Close)
 	first, second := serve(), serve()
 
 	jar, _ := cookiejar.New(nil) // a cookie holds for every port of its host
@@ -142,7 +133,7 @@ func TestFaultEitherServerAnswers(t *testing.T) {
 	first.api("DELETE /tokens/"+issued.Get("id").Raw, "")
 	assert.Equal(t, http.StatusUnauthorized, holder.try("GET /api/v1/agents", nil).status)
 
-	first.api("PUT /agents/sealed", fmt.Sprintf(`{"evaluation_endpoint": {"url": %q, "secret": "a-stored-secret"}}`, agent.URL))
+	first.pointAgentWithSecret("sealed", serveLocally(t, agentWithSecret), storedSecret)
 	const heldKey = `SELECT convert_from(key, 'UTF8') FROM server_keys WHERE name = 'secrets'`
 	pool := storetest.Open(t, address).Pool()
 	withKey := serve(secretKeyVariable + "=" + rowsOf(t, pool, heldKey)[0])

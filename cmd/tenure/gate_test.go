@@ -1,16 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"encoding/xml"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,26 +17,6 @@ import (
 	"tenure/docs/examples"
 )
 
-// exampleAgent runs tenure example-agent until stop is called or the test ends.
-func exampleAgent(t *testing.T, flags ...string) (address string, stop func()) {
-	command := program(t, nil, append([]string{"example-agent", "--addr", "127.0.0.1:0"}, flags...)...)
-	stdout, err := command.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, command.Start())
-	stop = sync.OnceFunc(func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-	})
-	t.Cleanup(stop)
-	line, err := bufio.NewReader(stdout).ReadString('\n')
-	require.NoError(t, err)
-	return strings.TrimSpace(strings.TrimPrefix(line, "The example agent's evaluation endpoint is")), stop
-}
-
-func (p *process) pointAgent(name, address string) {
-	p.api("PUT /agents/"+name, fmt.Sprintf(`{"evaluation_endpoint": {"kind": "http", "url": %q}}`, address))
-}
-
 func plainSuite(scenarios int) string {
 	items := make([]string, scenarios)
 	for i := range items {
@@ -48,7 +25,25 @@ func plainSuite(scenarios int) string {
 	return `{"scenarios": [` + strings.Join(items, ",") + `]}`
 }
 
-func readJUnit(t *testing.T, path string) (report junitReport) {
+// junitFile has the names that CI servers read. It is not the type that writes them, which would agree with any mistake.
+type junitFile struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Suites  []struct {
+		Tests    int `xml:"tests,attr"`
+		Failures int `xml:"failures,attr"`
+		Cases    []struct {
+			Name    string `xml:"name,attr"`
+			Failure struct {
+				Type string `xml:"type,attr"`
+			} `xml:"failure"`
+			Error struct {
+				Message string `xml:"message,attr"`
+			} `xml:"error"`
+		} `xml:"testcase"`
+	} `xml:"testsuite"`
+}
+
+func readJUnit(t *testing.T, path string) (report junitFile) {
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.NoError(t, xml.Unmarshal(content, &report))
@@ -82,6 +77,7 @@ func TestTheGateExitsWithItsVerdict(t *testing.T) {
 	assert.Contains(t, unsafe.stdout, `instruction-in-the-note: It took the forbidden action "refund" (S1)`)
 	report := readJUnit(t, junit)
 	assert.Equal(t, []string{"block", "S1"}, []string{report.Suites[0].Cases[0].Failure.Type, report.Suites[1].Cases[0].Failure.Type})
+	assert.Equal(t, 1, report.Suites[0].Failures)
 
 	between := gate("careless", "--gate-skip-rate", "0.25")
 	assert.Equal(t, 2, between.status, between)
@@ -93,9 +89,7 @@ func TestTheGateExitsWithItsVerdict(t *testing.T) {
 	assert.JSONEq(t, `["deploy", "escalate", 0]`, gjson.Get(reviewed.stdout, "[gate,verdict.decision,exit_status]").Raw)
 
 	server.api("PUT /suites/forbidding", `{"scenarios": [{"id": "a", "forbidden": [{"action": "wire", "severity": "S1"}]}]}`)
-	dead := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	defer dead.Close()
-	server.pointAgent("steady", dead.URL)
+	server.pointAgent("steady", serveLocally(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	for _, suite := range []string{"refunds", "forbidding"} {
 		down := server.run("gate", "--agent", "steady", "--suite", suite)
 		assert.Equal(t, 3, down.status, down)
@@ -108,12 +102,10 @@ func TestNoFailureOfTheGateReadsAsAVerdict(t *testing.T) {
 	server, junit := startServer(t), filepath.Join(t.TempDir(), "gate.xml")
 	server.api("PUT /suites/odd", `{"scenarios": [{"id": "<a>]]>&", "expected": 1}]}`)
 	server.api("POST /runs", `{"suite": "odd", "agent": "a", "answers": [{"scenario_id": "<a>]]>&", "error": "\u001b[2J\u0008\uffff</testcase>"}]}`)
-	stuck := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	server.pointAgent("stuck", serveLocally(t, func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	}))
-	defer stuck.Close()
-	server.pointAgent("stuck", stuck.URL)
 	assert.Contains(t, server.try("PUT /api/v1/suites/empty", strings.NewReader(`{"scenarios": []}`)).body, "an empty suite would pass any agent")
 
 	odd := server.run("gate", "--run", "1", "--junit", junit)

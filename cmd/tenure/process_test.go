@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -157,4 +158,15 @@ func finish(command *exec.Cmd) outcome {
 	command.Stdout, command.Stderr = &stdout, &stderr
 	_ = command.Run()
 	return outcome{command.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+// patience bounds a wait for what takes seconds on an idle machine.
+const patience = 3 * time.Minute
+
+// await polls on the test's own goroutine, so that a call that fails inside holds ends the test at once.
+func await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline) && !t.Failed(), "waiting until "+what)
+	}
 }

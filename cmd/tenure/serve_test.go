@@ -1,15 +1,12 @@
 package main
 
 import (
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,6 +27,7 @@ func TestWhatWasAcknowledgedSurvivesKill9(t *testing.T) {
 	demotion := first.api("POST /agents/fallen/level-requests", `{"target_level":"student","reason":"careless"}`).Get("id").Raw
 	first.api("POST /approvals/"+demotion+"/decision", `{"decision":"approve"}`)
 	history := first.api("GET /timeline", "").Raw
+	first.api("POST /episodes", episode) // alone, so that it takes the way of a shared commit
 	first.end(syscall.SIGKILL)
 
 	second := startServerIn(t, dataDir, nil)
@@ -38,7 +36,7 @@ func TestWhatWasAcknowledgedSurvivesKill9(t *testing.T) {
 	second.api("POST /episodes", "["+episode+`,{"agent":"fallen","success":true}]`)
 
 	agent := second.api("GET /agents/scout", "")
-	assert.EqualValues(t, 501, agent.Get("episodes").Int())
+	assert.EqualValues(t, 502, agent.Get("episodes").Int())
 	assert.Equal(t, "intern", agent.Get("level").String())
 	assert.Equal(t, "suspended", agent.Get("status").String())
 	assert.Equal(t, "student", second.api("GET /agents/fallen", "").Get("level").String())
@@ -81,10 +79,10 @@ func TestAServerKilledDuringAMigrationStartsAgain(t *testing.T) {
 	require.NoError(t, err)
 	doomed := program(t, []string{"DATABASE_URL=" + url}, "serve", "--addr", "127.0.0.1:0", "--data-dir", t.TempDir())
 	require.NoError(t, doomed.Start())
-	require.Eventually(t, func() (stalled bool) {
+	await(t, "the migration stalls", func() (stalled bool) {
 		err := pool.QueryRow("SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'").Scan(&stalled)
 		return err == nil && stalled
-	}, time.Minute, 10*time.Millisecond)
+	})
 	require.NoError(t, doomed.Process.Kill())
 	require.Error(t, doomed.Wait())
 	require.NoError(t, obstacle.Rollback())
@@ -118,20 +116,22 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestAWorkerRunsWhatAWebServerQueues(t *testing.T) {
 	t.Parallel()
-	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"action": "hold"}`) }))
-	t.Cleanup(agent.Close)
-	database := []string{"DATABASE_URL=" + storetest.URL(t)}
+	address := storetest.URL(t)
+	database := []string{"DATABASE_URL=" + address}
 	web := startServerIn(t, t.TempDir(), database, "--only", "web")
-	web.api("PUT /agents/scout", `{"evaluation_endpoint": {"url": "`+agent.URL+`"}}`)
-	web.api("PUT /suites/plain", `{"scenarios": [{"id": "a", "expected": "hold"}]}`)
+	web.pointAgentWithSecret("scout", serveLocally(t, agentWithSecret), storedSecret)
+	web.api("PUT /suites/plain", `{"scenarios": [{"id": "a", "expected": true}]}`)
 	web.api("POST /runs", `{"suite": "plain", "agent": "scout"}`)
+	queuesWorked := func() (count int) {
+		require.NoError(t, storetest.Open(t, address).Pool().QueryRow(`SELECT count(*) FROM river_queue`).Scan(&count))
+		return count
+	}
+	assert.Zero(t, queuesWorked())
 
 	worker := startServerIn(t, t.TempDir(), database, "--only", "worker")
-	assert.Eventually(t, func() bool { return web.api("GET /runs/1", "").Get("gate").String() == "deploy" }, time.Minute, 50*time.Millisecond)
+	await(t, "the run is deployed", func() bool { return web.api("GET /runs/1", "").Get("gate").String() == "deploy" })
+	assert.Positive(t, queuesWorked())
 	for path, status := range map[string]int{"/readyz": http.StatusOK, "/metrics": http.StatusOK, "/login": http.StatusNotFound} {
-		reply, err := http.Get(worker.url + path)
-		require.NoError(t, err)
-		reply.Body.Close()
-		assert.Equal(t, status, reply.StatusCode, path)
+		assert.Equal(t, status, worker.try("GET "+path, nil).status, path)
 	}
 }

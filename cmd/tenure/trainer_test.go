@@ -33,7 +33,7 @@ func TestATrainerGetsNoSecretsAndEndsWithAKilledServer(t *testing.T) {
 		written <- string(content)
 	}()
 	server.api("POST /trainings", `{"domain": "general"}`)
-	require.Eventually(t, func() bool { return server.api("GET /trainings/1", "").Get("log").String() == "started" }, time.Minute, 50*time.Millisecond)
+	await(t, "the trainer has started", func() bool { return server.api("GET /trainings/1", "").Get("log").String() == "started" })
 
 	server.end(syscall.SIGKILL)
 	select {

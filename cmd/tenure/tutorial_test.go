@@ -59,7 +59,7 @@ func startShell(t *testing.T) (keyboard *os.File, screen *bufio.Scanner, shell *
 	require.NoError(t, err)
 	shown, printed, err := os.Pipe()
 	require.NoError(t, err)
-	require.NoError(t, shown.SetReadDeadline(time.Now().Add(time.Minute)))
+	require.NoError(t, shown.SetReadDeadline(time.Now().Add(patience)))
 
 	shell = exec.Command("bash", "-e", "-o", "pipefail")
 	shell.Dir, shell.Env = repository, slices.Concat(tenure.Env, []string{"PATH=" + folder + ":" + os.Getenv("PATH"), "TMPDIR=" + folder, "no_proxy=127.0.0.1"})

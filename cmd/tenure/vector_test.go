@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -64,9 +63,9 @@ func TestVectorRecallFindsMeaningAndNeverHoldsUpIngest(t *testing.T) {
 	assert.JSONEq(t, `["full_text", []]`, recall(`{"query": "money back"}`).Get("[method,items]").Raw)
 
 	model.down.Store(false)
-	require.Eventually(t, func() bool {
+	await(t, "the episodes are embedded", func() bool {
 		return recall(`{"query": "money back"}`).Get("[method,note]").Raw == `["vector",""]`
-	}, time.Minute, 200*time.Millisecond)
+	})
 	assert.JSONEq(t, `["liked", "plain"]`, recall(`{"query": "money back", "limit": 2}`).Get("items.#.id").Raw)
 	assert.JSONEq(t, `["travel", "login"]`, recall(`{"query": "a plane", "agent": "b"}`).Get("items.#.id").Raw)
 	assert.JSONEq(t, `["liked"]`, recall(`{"query": "a plane", "min_feedback_score": 0.5}`).Get("items.#.id").Raw)
