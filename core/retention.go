@@ -206,7 +206,7 @@ func purgeEpisodes(tx *store.Tx, agentID int64, periods fleet.Retention, last st
 	if err != nil {
 		return nil, err
 	}
-	return old, tx.Retention().PurgeEpisodes(agentID, old, current.MinEpisodesForReadiness, date)
+	return old, tx.Retention().PurgeEpisodes(agentID, old, current.Settings, date)
 }
 
 // purgeText also takes the text of the episodes that have outlived their own period because a verdict reads them.

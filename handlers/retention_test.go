@@ -54,29 +54,46 @@ func (a *app) assertFreshSummaries() {
 func TestAPurgeLeavesTheSummariesOfWhatRemains(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
+	a.setPolicy(object{"standing_episodes": 1})
 	other := a.newWorkspace("other")
 	paid := object{"cost_usd": 0.25, "input_tokens": 10}
-	old := a.aged("old", 91, flawless("scout", 2100, paid, object{"success": false, "task_type": "gone"}))
+	old := a.aged("old", 91, flawless("scout", 2100, paid, object{"success": false, "task_type": "rare"}))
 	a.admin.report(old, a.aged("edge", 90, flawless("scout", 2, paid)), a.aged("new", 1, flawless("scout", 30, paid)))
 	a.admin.report(a.aged("older", 300, flawless("idle", 5)), a.aged("window", 200, flawless("idle", 30)),
 		a.aged("unscored", 150, flawless("idle", 4, object{"success": nil})),
 		a.aged("flagged", 150, flawless("idle", 1, object{"success": nil, "constitutional_violations": []object{{"severity": "critical"}}})))
-	other.report(a.aged("older", 300, flawless("idle", 5)), a.aged("new", 1, flawless("idle", 30)))
+	other.report(a.aged("older", 300, flawless("idle", 5)), a.aged("new", 1, flawless("idle", 60)))
 	readiness := a.admin.get("/agents/idle/readiness").Get("[readiness_score,metrics,can_graduate]").Raw
 
 	a.purge(object{"episode_days": 90})
 
-	assert.Equal(t, `[32,32,8,320]`, a.admin.get("/agents/scout").Get("[episodes,successes,cost_usd,input_tokens]").Raw)
-	assert.Equal(t, `["general"]`, a.admin.get("/agents/scout/standings").Get("items.#.task_type").Raw)
+	assert.Equal(t, `[33,32,8.25,330]`, a.admin.get("/agents/scout").Get("[episodes,successes,cost_usd,input_tokens]").Raw)
+	assert.Equal(t, `["general","rare"]`, a.admin.get("/agents/scout/standings").Get("items.#.task_type").Raw)
 	assert.EqualValues(t, 31, a.admin.get("/agents/idle").Get("episodes").Int(), "its window stays, with the violation beside it")
 	assert.Equal(t, readiness, a.admin.get("/agents/idle/readiness").Get("[readiness_score,metrics,can_graduate]").Raw)
-	assert.EqualValues(t, 35, other.get("/episodes").Get("total").Int())
+	assert.EqualValues(t, 65, other.get("/episodes").Get("total").Int())
 	a.assertFreshSummaries()
 
 	assert.Equal(t, `[0,3]`, a.admin.ok("POST /episodes", old[:3]).Get("[accepted,duplicates]").Raw)
 	a.purge(object{})
-	assert.Equal(t, []string{"Purged 2,109 episodes, and the text of 0 others", "Set retention: text is kept for good, and episodes for 90 days"},
+	assert.Equal(t, []string{"Purged 2,108 episodes, and the text of 0 others", "Set retention: text is kept for good, and episodes for 90 days"},
 		texts(a.admin.get("/audit?area=retention").Get("items.#.summary")))
+}
+
+func TestAPurgeKeepsTheSixtyEpisodesBehindEachStanding(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(a.aged("audit", 200, flawless("scout", 65, object{"task_type": "yearly", "response": "Filed."})),
+		a.aged("slip", 150, flawless("scout", 3, failure, object{"task_type": "rare"})), flawless("scout", 30))
+	standings := a.admin.get("/agents/scout/standings").Raw
+
+	a.purge(object{"episode_days": 90})
+
+	assert.Equal(t, standings, a.admin.get("/agents/scout/standings").Raw)
+	assert.EqualValues(t, 60+3+30, a.admin.get("/agents/scout").Get("episodes").Int())
+	assert.Equal(t, http.StatusGone, a.admin.call("GET /agents/scout/episodes/audit4", nil).status)
+	assert.NotContains(t, a.admin.get("/agents/scout/episodes/audit5").Raw, "Filed.", "it stays without its text")
+	a.assertFreshSummaries()
 }
 
 func TestAPurgedPromotionKeepsItsEvidenceAndItsLinks(t *testing.T) {
@@ -85,12 +102,12 @@ func TestAPurgedPromotionKeepsItsEvidenceAndItsLinks(t *testing.T) {
 	a.setPolicy(object{"monitor_post_promotion": false})
 	a.admin.report(a.aged("failed", 101, flawless("scout", 1, object{"success": false})), a.aged("old", 100, flawless("scout", 29)))
 	require.True(t, a.admin.ok("POST /agents/scout/exams", object{"target_level": "intern"}).Get("promoted").Bool())
-	a.admin.report(flawless("scout", 30))
+	a.admin.report(flawless("scout", 60))
 	exam, page := a.admin.get("/exams/1").Raw, a.admin.page("/exams/1").text()
 
 	a.purge(object{"episode_days": 90})
 
-	assert.EqualValues(t, 30, a.admin.get("/agents/scout").Get("episodes").Int())
+	assert.EqualValues(t, 60, a.admin.get("/agents/scout").Get("episodes").Int())
 	assert.Equal(t, exam, a.admin.get("/exams/1").Raw)
 	assert.Equal(t, page, a.admin.page("/exams/1").text())
 	links := a.admin.page("/exams/1").html().Find(`main a[href*="/episodes/"]`)
@@ -140,7 +157,7 @@ func TestAProbationKeepsItsEpisodesAndASnapshotBringsNoneBack(t *testing.T) {
 	a.admin.report(a.aged("old", 1, flawless("scout", 30)))
 	a.admin.ok("POST /agents/scout/episodes/old0/feedback", object{"score": 1})
 	a.admin.ok("POST /agents/scout/exams", object{"target_level": "intern"})
-	a.admin.report(flawless("scout", 35))
+	a.admin.report(flawless("scout", 65))
 	a.admin.ok("PUT /workspace/retention", object{"episode_days": 90})
 	a.admin.ok("POST /sleep", nil)
 	a.wait(100 * day)
@@ -148,7 +165,7 @@ func TestAProbationKeepsItsEpisodesAndASnapshotBringsNoneBack(t *testing.T) {
 	a.purge(object{})
 	a.admin.ok("POST /wake", nil)
 
-	assert.EqualValues(t, 35, a.admin.get("/agents/scout").Get("episodes").Int())
+	assert.EqualValues(t, 65, a.admin.get("/agents/scout").Get("episodes").Int())
 }
 
 func TestPurgedTextLeavesScoresAndViolations(t *testing.T) {

@@ -177,7 +177,8 @@ func TestEverySummaryEqualsAFreshComputation(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(2) {
 		c := newChurn(t, seed)
-		c.wait(-30 * day) // no episode may be stamped in the real future
+		c.setPolicy(object{"standing_episodes": 10}) // so that standings drop episodes, and a purge may take them
+		c.wait(-30 * day)                            // no episode may be stamped in the real future
 		steps := []struct {
 			name string
 			do   func()
