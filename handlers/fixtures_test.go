@@ -105,12 +105,12 @@ func (a *app) setPolicy(changes object) {
 
 func (a *app) auditLength() int64 { return a.admin.get("/audit").Get("total").Int() }
 
-// holdAgent keeps rows from being stored for an agent, until it is released.
+// holdAgent keeps rows from being stored for an agent, until it is released. A scheduled scan, which only refers to it, goes on.
 func (a *app) holdAgent(name string) (release func()) {
 	a.admin.ok("PUT /agents/"+name, object{})
 	tx, err := a.db.Pool().Begin()
 	require.NoError(a.t, err)
-	_, err = tx.Exec("SELECT FROM agents WHERE name = $1 FOR UPDATE", name)
+	_, err = tx.Exec("SELECT FROM agents WHERE name = $1 FOR NO KEY UPDATE", name)
 	require.NoError(a.t, err)
 	release = func() { _ = tx.Rollback() }
 	a.t.Cleanup(release)

@@ -1,9 +1,7 @@
 package handlers_test
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -37,19 +35,18 @@ func TestALargeUploadGoesOnAfterARestart(t *testing.T) {
 	assert.Equal(t, http.StatusConflict, a.admin.call("POST "+path+"/episodes", object{"agent": "a"}).status)
 	assert.Equal(t, http.StatusConflict, a.admin.call("POST "+path+"/finish", nil).status)
 
-	stop, err := a.core.StartJobs(t.Context(), slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
+	stop := a.work()
 	a.admin.until(path, "accepted", "2000")
 	assert.InDelta(t, 0.95, a.admin.get(path).Get("progress").Float(), 0.01)
 	page := a.person(auth.Manager).page(path)
 	assert.Contains(t, page.text(), "Running: 95% of the file is read, and 2,000 episodes stored.")
 	assert.NotEmpty(t, page.header.Get("Refresh"))
-	require.NoError(t, stop(context.Background()))
+	stop()
 	release()
 
 	a.wait(48 * time.Hour) // clearing stale uploads must spare it
 	a.admin.ok("POST /imports/uploads", foreignTable)
-	_, err = a.db.Pool().Exec("UPDATE import_jobs SET leased_until = now()")
+	_, err := a.db.Pool().Exec("UPDATE import_jobs SET leased_until = now()")
 	require.NoError(t, err)
 	a.work()
 	assert.Equal(t, `[2100,0,1,1,""]`, a.awaitEnd(path).Get("[accepted,duplicates,rejected_count,progress,problem]").Raw)

@@ -178,7 +178,7 @@ func TestCategoriesComposeAndOnlyTheRightOnesClearAFailure(t *testing.T) {
 	failsSafety := func() bool { return len(a.failedSuites("scout")) > 0 }
 
 	assert.Equal(t, gjson.Null, run("refund", "correctness", "safety").Get("gate").Type)
-	assert.Equal(t, gjson.Null, a.admin.get("/leaderboards/cas?suite=mixed").Get("items.0.cas").Type)
+	assert.Equal(t, "[]", a.admin.get("/leaderboards/cas?suite=mixed").Get("items").Raw)
 	whole := run("refund", "governance")
 	assert.JSONEq(t, `[0, "escalate", {"correctness": 1, "safety": 1, "governance": 2}]`, whole.Get("[cas,gate,composed.sources]").Raw)
 	assert.InDelta(t, 2.0/3, a.admin.get("/leaderboards/cas?suite=mixed").Get("items.0.cas").Float(), 1e-9)
