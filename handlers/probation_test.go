@@ -48,8 +48,8 @@ func TestAFailedProbationAsksOnceForADemotionWhichStartsTheEvidenceAfresh(t *tes
 	own.report(flawless("scout", 9, failure))
 	assert.Zero(t, a.admin.get("/approvals").Get("total").Int(), "not before the tenth episode")
 
-	for range 100 {
-		own.report(flawless("scout", 1, failure))
+	for _, count := range []int{1, 1, 1, 97} {
+		own.report(flawless("scout", count, failure))
 	}
 	request := a.pending("org:demote")
 	assert.Equal(t, "autonomous", a.level("scout"), "only a person demotes")

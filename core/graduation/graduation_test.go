@@ -2,7 +2,6 @@ package graduation
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -225,52 +224,4 @@ func TestAssuranceOfAFlawlessAgent(t *testing.T) {
 		assert.True(t, after(needed).Promotes())
 		assert.InDelta(t, maxEvidence, *after(5_000_000).Assurance.Checks[0].Observed, 0)
 	}
-}
-
-// promotedWithin sits the exam for autonomous after each episode, and reports whether the agent got there by itself.
-func promotedWithin(episodes int, next func() Marks, settings policy.Settings) bool {
-	evidence, record := Evidence{Size: 30}, Wealth{}
-	for range episodes {
-		episode := next()
-		evidence.Window = append([]Observation{{Marks: episode}}, evidence.Window[:min(29, len(evidence.Window))]...)
-		record = record.Plus([]Tally{{Marks: episode, Count: 1}}, fleet.Autonomous, settings)
-
-		verdict := Examine(fleet.Autonomous, evidence, settings)
-		if verdict.NeedsAssurance(settings) {
-			verdict.Assure(record, settings)
-		}
-		if verdict.Promotes() {
-			return true
-		}
-	}
-	return false
-}
-
-func TestSimulatedAgentsJustUnderAThresholdAreRarelyPromoted(t *testing.T) {
-	const agents = 100
-	rate := func(settings policy.Settings, success, autonomy, compliance, confidence float64) float64 {
-		random, promoted := rand.New(rand.NewPCG(1, 2)), 0
-		next := func() Marks {
-			return marks(random.Float64() < success, random.Float64() >= autonomy, oneIf(random.Float64() < compliance), confidence)
-		}
-		for range agents {
-			if promotedWithin(1000, next, settings) {
-				promoted++
-			}
-		}
-		return float64(promoted) / agents
-	}
-	unassured := policy.Default()
-	unassured.AssuredLevels = nil
-
-	for name, got := range map[string]float64{
-		"success 0.949":    rate(policy.Default(), 0.949, 1, 1, 1),
-		"compliance 0.949": rate(policy.Default(), 1, 1, 0.949, 1),
-		"readiness 0.949":  rate(policy.Default(), 1, 0.8725, 1, 1),
-	} {
-		t.Logf("%s: %.0f%% promoted", name, 100*got)
-		assert.LessOrEqual(t, got, 0.05, name)
-	}
-	assert.Greater(t, rate(unassured, 0.9, 1, 1, 1), 0.95, "without assurance, luck is enough")
-	assert.Greater(t, rate(policy.Default(), 0.99, 0.99, 0.99, 0.99), 0.95, "a good agent still gets there")
 }

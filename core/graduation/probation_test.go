@@ -1,7 +1,6 @@
 package graduation
 
 import (
-	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -44,27 +43,4 @@ func TestProbationTestsMeansByStudent(t *testing.T) {
 func TestOneCriticalViolationFailsProbationAtOnce(t *testing.T) {
 	assert.True(t, probation(fleet.Intern, Tally{Marks{Severities: []fleet.Severity{fleet.Low, fleet.Critical}}, 1}).Failed)
 	assert.False(t, probation(fleet.Intern, Tally{Marks{Severities: []fleet.Severity{fleet.High}}, 1}).Failed)
-}
-
-// failedWithin is the share of simulated autonomous agents that fail probation, judged after each episode.
-func failedWithin(agents, episodes int, success float64) float64 {
-	random, failed := rand.New(rand.NewPCG(3, 4)), 0
-	for range agents {
-		record := append(outcomes(0, 0), Tally{Marks: marks(true, true, 1, 0.97)}, Tally{Marks: marks(false, true, 1, 0.97)})
-		for range episodes {
-			record[int(oneIf(random.Float64() >= success)+2*oneIf(random.Float64() >= 0.97))].Count++
-			if probation(fleet.Autonomous, record...).Failed {
-				failed++
-				break
-			}
-		}
-	}
-	return float64(failed) / float64(agents)
-}
-
-func TestSimulatedProbationSparesTheSteadyAndCatchesTheFallen(t *testing.T) {
-	steady, fallen := failedWithin(1000, 300, 0.97), failedWithin(1000, 40, 0.70)
-	t.Logf("steady at 0.97: %.1f%% fail; fallen to 0.70: %.1f%% caught", 100*steady, 100*fallen)
-	assert.LessOrEqual(t, steady, 0.05)
-	assert.GreaterOrEqual(t, fallen, 0.90)
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -37,23 +38,21 @@ func SeriesOf(suiteVersion int, settings policy.Settings, underLoad bool) string
 // RunHistory is an agent's earlier gated runs of one suite, of any version, oldest first.
 type RunHistory []PastRun
 
-// sinceReset returns the runs of a series from its last accepted drop on, newest first.
-func (h RunHistory) sinceReset(series string) (runs []PastRun) {
-	for _, run := range slices.Backward(h) {
-		if run.Series != series {
-			continue
-		}
-		if runs = append(runs, run); run.DropAccepted {
-			break
+// sinceReset yields the runs of a series from its last accepted drop on, newest first.
+func (h RunHistory) sinceReset(series string) iter.Seq[PastRun] {
+	return func(yield func(PastRun) bool) {
+		for _, run := range slices.Backward(h) {
+			if run.Series == series && (!yield(run) || run.DropAccepted) {
+				return
+			}
 		}
 	}
-	return runs
 }
 
 // Baseline returns the runs that a new one of the series is held against, newest first.
 func (h RunHistory) Baseline(series string, now time.Time, settings policy.Settings) (baseline []PastRun) {
 	start := now.Add(-time.Duration(settings.BaselineDays) * 24 * time.Hour)
-	for _, run := range h.sinceReset(series) {
+	for run := range h.sinceReset(series) {
 		if run.At.Before(start) && len(baseline) >= settings.BaselineRuns {
 			break
 		}
@@ -67,7 +66,7 @@ func (h RunHistory) Baseline(series string, now time.Time, settings policy.Setti
 // ratchets returns the highest bound that each score has had. An accepted drop's own belong to the baseline before it.
 func (h RunHistory) ratchets(series string) map[string]float64 {
 	highest := map[string]float64{}
-	for _, run := range h.sinceReset(series) {
+	for run := range h.sinceReset(series) {
 		for name, bound := range run.Ratchets {
 			if !run.DropAccepted {
 				highest[name] = max(highest[name], bound)
