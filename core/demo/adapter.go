@@ -36,7 +36,7 @@ func (simulatedTrainer) Train(_ context.Context, job training.Job) (string, erro
 
 // extractLogs has pixel do the work that its adapter learns from.
 func (s *simulation) extractLogs() error {
-	pixel, random := character{name: "pixel", model: "hosted-open", tier: 2, cost: 0.06, success: 0.88, autonomy: 0.78, compliance: 0.97}, seeded(tuned.name, 0)
+	pixel, random := named("pixel"), seeded(tuned.name, 0)
 	_, err := s.core.Episodes.Report(s.ctx, s.operator, func(yield func(importer.Row, error) bool) {
 		for range 24 {
 			if !yield(importer.Row{Report: pixel.attempt(extraction, random)}, nil) {

@@ -1,5 +1,7 @@
 package demo
 
+import "slices"
+
 // team is a simulated team with the work that it does.
 type team struct {
 	name, coordinate, role string
@@ -96,4 +98,18 @@ var cast = []team{
 		{name: "yarrow", model: "legacy-cloud", tier: 3, seniority: 1, perDay: 6, cost: 0.36, success: 0.50, autonomy: 0.55, compliance: 0.92},
 		{name: "zephyr", model: "hosted-open", tier: 2, seniority: 2, perDay: 7, cost: 0.03, success: 0.78, autonomy: 0.70, compliance: 0.96},
 	}},
+}
+
+// characters lists the agents of all the cast's teams.
+func characters() (all []character) {
+	for _, team := range cast {
+		all = append(all, team.agents...)
+	}
+	return all
+}
+
+// named finds one of the cast, or the adapter. Any other name is a mistake in the script.
+func named(name string) character {
+	all := append(characters(), tuned)
+	return all[slices.IndexFunc(all, func(c character) bool { return c.name == name })]
 }

@@ -9,20 +9,7 @@ import (
 )
 
 func directorScenes() []scene {
-	return []scene{{historyDays, (*simulation).connect}, {4, (*simulation).runBenchmark}, {2, (*simulation).tryEmber}, {1, (*simulation).giveTasks}}
-}
-
-// connect gives each agent its stand-in's endpoints.
-func (s *simulation) connect() error {
-	for _, team := range cast {
-		for _, agent := range team.agents {
-			forRuns, forTasks := standInEndpoints(s.origin, agent.name)
-			if _, err := s.core.Agents.Save(s.ctx, s.operator, core.ChangeOnly, agent.name, core.AgentPatch{EvaluationEndpoint: forRuns, Endpoint: forTasks}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return []scene{{4, (*simulation).runBenchmark}, {2, (*simulation).tryEmber}, {1, (*simulation).giveTasks}}
 }
 
 func (w work) brief(number int, difficulty routing.Difficulty, keywords ...string) director.Brief {
@@ -66,13 +53,7 @@ func (s *simulation) direct(briefs ...director.Brief) (tasks []director.Task, er
 
 // answerTasks has the workers answer whatever is queued.
 func (s *simulation) answerTasks() error {
-	workers := map[string]worker{tuned.name: {tuned}}
-	for _, team := range cast {
-		for _, agent := range team.agents {
-			workers[agent.name] = worker{agent}
-		}
-	}
 	return s.core.Director.Simulate(s.ctx, s.operator, func(agent string, request director.Request) director.TaskAttempt {
-		return workers[agent].attempt(request)
+		return worker{named(agent)}.attempt(request)
 	})
 }

@@ -15,6 +15,7 @@ var stopped = map[string]int{"yarrow": 20, "zephyr": 5}
 func script() []scene {
 	scenes := []scene{
 		{historyDays, (*simulation).hire},
+		{historyDays, (*simulation).connect},
 		{84, exams(fleet.Intern, "atlas", "beacon", "comet", "dynamo", "ember", "harbor", "indigo", "nimbus", "onyx", "quartz", "tundra")},
 		{76, exams(fleet.Intern, "finch", "pixel", "umber", "lantern", "sable", "kestrel")},
 		{62, exams(fleet.Supervised, "atlas", "comet", "harbor", "nimbus", "onyx", "tundra", "sable")},
@@ -38,33 +39,6 @@ func script() []scene {
 	scenes = append(scenes, teachingScenes()...)
 	slices.SortStableFunc(scenes, func(a, b scene) int { return b.daysAgo - a.daysAgo })
 	return scenes
-}
-
-func (s *simulation) hire() (err error) {
-	for i := 0; err == nil && i < len(cast); i++ {
-		err = s.hireTeam(cast[i])
-	}
-	return err
-}
-
-func (s *simulation) hireTeam(team team) error {
-	patch := core.TeamPatch{Coordinate: &team.coordinate, MonthlyBudgetUSD: &team.budgetUSD}
-	_, err := s.core.Teams.Save(s.ctx, s.operator, core.CreateOnly, team.name, patch)
-	for i := 0; err == nil && i < len(team.agents); i++ {
-		_, err = s.core.Agents.Save(s.ctx, s.operator, core.CreateOnly, team.agents[i].name, team.agents[i].profile(team))
-	}
-	return err
-}
-
-func (c character) profile(team team) core.AgentPatch {
-	patch := core.AgentPatch{Team: &team.name, Role: &team.role, Seniority: &c.seniority, CostTier: &c.tier, Version: new(firstVersion), Owner: new(team.name + " team")}
-	for _, work := range team.work {
-		patch.Skills = append(patch.Skills, work.skill)
-	}
-	if c.specialty != nil {
-		patch.Skills = append(patch.Skills, c.specialty.skill)
-	}
-	return patch
 }
 
 // exams has each of the agents that is still under a level sit the exam for it.

@@ -1,0 +1,41 @@
+package demo
+
+import "tenure/core"
+
+func (s *simulation) hire() (err error) {
+	for i := 0; err == nil && i < len(cast); i++ {
+		err = s.hireTeam(cast[i])
+	}
+	return err
+}
+
+func (s *simulation) hireTeam(team team) error {
+	patch := core.TeamPatch{Coordinate: &team.coordinate, MonthlyBudgetUSD: &team.budgetUSD}
+	_, err := s.core.Teams.Save(s.ctx, s.operator, core.CreateOnly, team.name, patch)
+	for i := 0; err == nil && i < len(team.agents); i++ {
+		_, err = s.core.Agents.Save(s.ctx, s.operator, core.CreateOnly, team.agents[i].name, team.agents[i].profile(team))
+	}
+	return err
+}
+
+func (c character) profile(team team) core.AgentPatch {
+	patch := core.AgentPatch{Team: &team.name, Role: &team.role, Seniority: &c.seniority, CostTier: &c.tier, Version: new(firstVersion), Owner: new(team.name + " team")}
+	for _, work := range team.work {
+		patch.Skills = append(patch.Skills, work.skill)
+	}
+	if c.specialty != nil {
+		patch.Skills = append(patch.Skills, c.specialty.skill)
+	}
+	return patch
+}
+
+// connect gives each agent its stand-in's endpoints.
+func (s *simulation) connect() error {
+	for _, agent := range characters() {
+		forRuns, forTasks := standInEndpoints(s.origin, agent.name)
+		if _, err := s.core.Agents.Save(s.ctx, s.operator, core.ChangeOnly, agent.name, core.AgentPatch{EvaluationEndpoint: forRuns, Endpoint: forTasks}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
