@@ -113,7 +113,7 @@ func AgentEvaluation(runs core.AgentRuns, diagnosis *outbound.Diagnosis) templ.C
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Card("Latest runs", "CAS combines decision accuracy (DA), gate compliance (GCR), evidence quality (EQS) and latency (LUL).", runButton(runs)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Card("Latest runs", casParts, runButton(runs)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -18,10 +18,6 @@ import (
 	"tenure/views/ui"
 )
 
-func agentsLink(ctx context.Context) ui.Link {
-	return ui.Link{Label: "Agents", Href: ui.Path(ctx, "agents")}
-}
-
 func agentLink(ctx context.Context, name string) ui.Link {
 	return ui.Link{Label: name, Href: ui.Path(ctx, "agents", name)}
 }
@@ -114,7 +110,7 @@ func agentPage(agent fleet.Agent, tab string) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head(agent.Name, "", agentsLink(ctx), ui.Link{Label: agent.Team, Href: ui.Query(ui.Path(ctx, "agents"), "team", agent.Team)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(agent.Name, "", ui.LinkTo(ctx, "agents"), ui.Link{Label: agent.Team, Href: ui.Query(ui.Path(ctx, "agents"), "team", agent.Team)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -314,7 +310,7 @@ func reasonedAction(action, label string) templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Typed(ctx, "reason", "")).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent_frame.templ`, Line: 89, Col: 110}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent_frame.templ`, Line: 85, Col: 110}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 			if templ_7745c5c3_Err != nil {
@@ -327,7 +323,7 @@ func reasonedAction(action, label string) templ.Component {
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(label)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent_frame.templ`, Line: 90, Col: 32}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent_frame.templ`, Line: 86, Col: 32}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {

@@ -258,7 +258,7 @@ func exemptionCard(agent string, until *time.Time) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		lastDay, note := "", "It has none. A reviewer can keep scans from proposing it until a date."
 		if until != nil {
-			last := until.Add(-1).In(ui.FrameOf(ctx).Actor.Workspace.Zone())
+			last := until.Add(-1).In(ui.Zone(ctx))
 			lastDay, note = last.Format(time.DateOnly), "Scans will not propose it through "+ui.Date(ctx, last)+"."
 		}
 		templ_7745c5c3_Var11 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

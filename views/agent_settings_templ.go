@@ -49,7 +49,7 @@ func NewAgent(teams []fleet.Team) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head("New agent", "It starts as a student. An episode with a new name registers an agent too.", agentsLink(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("New agent", "It starts as a student. An episode with a new name registers an agent too.", ui.LinkTo(ctx, "agents")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -275,9 +275,11 @@ func swapCard(agent fleet.Agent) templ.Component {
 	})
 }
 
+func costTierText(tier int) string { return fmt.Sprintf("%d, %s", tier, fleet.CostTiers[tier]) }
+
 func costTierOptions() (options []ui.Option) {
-	for tier, name := range fleet.CostTiers {
-		options = append(options, ui.Option{Value: strconv.Itoa(tier), Label: fmt.Sprintf("%d, %s", tier, name)})
+	for tier := range fleet.CostTiers {
+		options = append(options, ui.Option{Value: strconv.Itoa(tier), Label: costTierText(tier)})
 	}
 	return options
 }

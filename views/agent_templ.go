@@ -687,7 +687,7 @@ func profileCard(agent fleet.Agent) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Fact("Cost tier", fmt.Sprintf("%d, %s", agent.CostTier, fleet.CostTiers[agent.CostTier])).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Fact("Cost tier", costTierText(agent.CostTier)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

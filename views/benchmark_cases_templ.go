@@ -312,7 +312,7 @@ func EditBenchmarkCases(source string) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Head("Edit the cases", "What you save replaces the whole set, as a new version, and starts the efficiency leaderboard afresh. Earlier versions and results are kept.",
-				ui.Link{Label: "Cases", Href: ui.Path(ctx, "benchmark-cases")}).Render(ctx, templ_7745c5c3_Buffer)
+				ui.LinkTo(ctx, "benchmark-cases")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -46,7 +46,7 @@ func NewBenchmark(agents []fleet.Agent, set benchmark.CaseSet) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head("New benchmark", "Each agent gets each case once, at its endpoint for tasks. The calls count toward its budgets.", ui.Link{Label: "Benchmarks", Href: ui.Path(ctx, "benchmarks")}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("New benchmark", "Each agent gets each case once, at its endpoint for tasks. The calls count toward its budgets.", ui.LinkTo(ctx, "benchmarks")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -300,7 +300,7 @@ func Course(course core.CourseView) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head(title, "", curriculaLink(ctx), ui.Link{Label: curriculumTitle(course.Curriculum.Content), Href: ui.Path(ctx, "curricula", course.CurriculumID)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(title, "", ui.LinkTo(ctx, "curricula"), ui.Link{Label: curriculumTitle(course.Curriculum.Content), Href: ui.Path(ctx, "curricula", course.CurriculumID)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

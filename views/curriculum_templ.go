@@ -95,7 +95,7 @@ func Curriculum(c curriculum.Curriculum, courses listing.Page[curriculum.CourseR
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head(curriculumTitle(c.Content), c.Description, curriculaLink(ctx)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(curriculumTitle(c.Content), c.Description, ui.LinkTo(ctx, "curricula")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -214,7 +214,7 @@ func CurriculumPreview(draft curriculum.Draft) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head("Preview for "+draft.Domain, draft.Description, curriculaLink(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("Preview for "+draft.Domain, draft.Description, ui.LinkTo(ctx, "curricula")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -51,9 +51,9 @@ func asOf(dated core.Dated, what string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var3 string
-			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(dated.AsOf.In(ui.FrameOf(ctx).Actor.Workspace.Zone()).Format("15:04:05"))
+			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(dated.AsOf.In(ui.Zone(ctx)).Format("15:04:05"))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/dated.templ`, Line: 11, Col: 177}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/dated.templ`, Line: 11, Col: 151}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {

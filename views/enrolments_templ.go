@@ -673,7 +673,7 @@ func Enrolment(enrolment evaluation.Enrolment, exists bool, from string) templ.C
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head(enrolment.Agent+" in "+enrolment.Suite, triggersNote, suitesLink(ctx), ui.Link{Label: enrolment.Suite, Href: ui.Path(ctx, "suites", enrolment.Suite)}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(enrolment.Agent+" in "+enrolment.Suite, triggersNote, ui.LinkTo(ctx, "suites"), ui.Link{Label: enrolment.Suite, Href: ui.Path(ctx, "suites", enrolment.Suite)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -45,7 +45,7 @@ func EpisodeScenario(agent, episodeID string, draft core.ScenarioDraft) templ.Co
 			}
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Head("Make a scenario from this episode", "Only what you send from this form is stored in the suite.",
-				agentsLink(ctx), agentLink(ctx, agent), ui.Link{Label: "The episode", Href: ui.Path(ctx, "agents", agent, "episodes", episodeID)}).Render(ctx, templ_7745c5c3_Buffer)
+				ui.LinkTo(ctx, "agents"), agentLink(ctx, agent), ui.Link{Label: "The episode", Href: ui.Path(ctx, "agents", agent, "episodes", episodeID)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

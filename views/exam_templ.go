@@ -50,7 +50,7 @@ func Exam(exam graduation.Exam) templ.Component {
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Head(fmt.Sprintf("%s: exam for %s", exam.Agent, exam.Target),
 				fmt.Sprintf("Sat on %s at the request of %s, under version %d of the policy.", ui.Moment(ctx, exam.SatAt), exam.RequestedBy, exam.PolicyVersion),
-				ui.Link{Label: "Exams", Href: ui.Path(ctx, "exams")}, agentLink(ctx, exam.Agent)).Render(ctx, templ_7745c5c3_Buffer)
+				ui.LinkTo(ctx, "exams"), agentLink(ctx, exam.Agent)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

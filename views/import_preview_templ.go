@@ -93,7 +93,7 @@ func ImportPreview(preview core.Preview, form ImportForm) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head(preview.Import.FileName, "A preview of this "+string(preview.Format)+" file. Nothing is stored yet.", importsLink(ctx)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(preview.Import.FileName, "A preview of this "+string(preview.Format)+" file. Nothing is stored yet.", ui.LinkTo(ctx, "imports")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

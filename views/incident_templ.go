@@ -47,7 +47,7 @@ func Incident(suites core.AgentSuites) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Head("Report an incident", "It goes into the audit log, and "+name+" runs each suite that it is enrolled in. Its level and status stay as they are.",
-				agentsLink(ctx), ui.Link{Label: name, Href: ui.Path(ctx, "agents", name, "evaluation")}).Render(ctx, templ_7745c5c3_Buffer)
+				ui.LinkTo(ctx, "agents"), ui.Link{Label: name, Href: ui.Path(ctx, "agents", name, "evaluation")}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -322,7 +322,7 @@ func NewPipeline() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head("Upload pipelines", "Each subtask also becomes an episode of its agent. Uploading a file twice adds nothing.", pipelinesLink(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("Upload pipelines", "Each subtask also becomes an episode of its agent. Uploading a file twice adds nothing.", ui.LinkTo(ctx, "pipelines")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -121,7 +121,7 @@ func runPage(run evaluation.Run, tab string) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head(runTitle(run), runLead(ctx, run), runsLink(ctx), agentLink(ctx, run.Agent)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(runTitle(run), runLead(ctx, run), ui.LinkTo(ctx, "runs"), agentLink(ctx, run.Agent)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -82,7 +82,7 @@ func Runs(list core.RunList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head("Runs", "Each run scores one agent's answers against a suite. CAS combines decision accuracy (DA), gate compliance (GCR), evidence quality (EQS) and latency (LUL).").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("Runs", "Each run scores one agent's answers against a suite. "+casParts).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

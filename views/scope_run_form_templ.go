@@ -49,7 +49,7 @@ func NewScopeRun(request core.ScopeRunRequest, plan core.ScopePlan, problem erro
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head("Run a scope", "Each agent of the scope runs the suites that it inherits or is enrolled in, and the hand-overs within the scope run too.", organisationLink(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("Run a scope", "Each agent of the scope runs the suites that it inherits or is enrolled in, and the hand-overs within the scope run too.", ui.LinkTo(ctx, "organisation")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

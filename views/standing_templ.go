@@ -100,7 +100,7 @@ func Standing(agent, domain string, history core.StandingHistory) templ.Componen
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Head(agent+" in "+domain, "", ui.Link{Label: "Standings", Href: ui.Path(ctx, "standings")}, agentLink(ctx, agent)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(agent+" in "+domain, "", ui.LinkTo(ctx, "standings"), agentLink(ctx, agent)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

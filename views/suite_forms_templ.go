@@ -47,7 +47,7 @@ func NewSuite() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head("New suite", "Upload or paste YAML or JSON. A scenario needs an id and something to check.", suitesLink(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head("New suite", "Upload or paste YAML or JSON. A scenario needs an id and something to check.", ui.LinkTo(ctx, "suites")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -216,7 +216,7 @@ func EditSuite(suite evaluation.Suite, source string) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Head("Change the suite", fmt.Sprintf("You start from version %d. A reviewer sees the difference and decides. Scores compare only within a version, so an approved one starts its leaderboard afresh; earlier runs are kept.", suite.Version),
-				suitesLink(ctx), ui.Link{Label: suite.Name, Href: ui.Path(ctx, "suites", suite.Name)}).Render(ctx, templ_7745c5c3_Buffer)
+				ui.LinkTo(ctx, "suites"), ui.Link{Label: suite.Name, Href: ui.Path(ctx, "suites", suite.Name)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -35,7 +35,7 @@ func scenarioTable(scenarios []harness.Scenario, coordinates map[string]fleet.Co
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		today := fleet.DateOf(ui.FrameOf(ctx).Now, ui.FrameOf(ctx).Actor.Workspace.Zone())
+		today := fleet.DateOf(ui.FrameOf(ctx).Now, ui.Zone(ctx))
 		templ_7745c5c3_Var2 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -58,7 +58,7 @@ func Training(report core.TrainingReport, callable []fleet.Agent) templ.Componen
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Head(title, fmt.Sprintf("On the base model %s. Started by %s.", report.BaseModel, report.RequestedBy), adaptersLink(ctx)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Head(title, fmt.Sprintf("On the base model %s. Started by %s.", report.BaseModel, report.RequestedBy), ui.LinkTo(ctx, "trainings")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

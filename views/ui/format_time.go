@@ -32,6 +32,7 @@ func Moment(ctx context.Context, t time.Time) string {
 	return local(ctx, t).Format(dateLayout + ", 15:04")
 }
 
-func local(ctx context.Context, t time.Time) time.Time {
-	return t.In(FrameOf(ctx).Actor.Workspace.Zone())
-}
+// Zone is the time zone of the page's workspace.
+func Zone(ctx context.Context) *time.Location { return FrameOf(ctx).Actor.Workspace.Zone() }
+
+func local(ctx context.Context, t time.Time) time.Time { return t.In(Zone(ctx)) }

@@ -106,6 +106,12 @@ func TitleOf(path string) string {
 	return section.titleOf(page)
 }
 
+// LinkTo leads to a page of the navigation under its tab's label, for a trail.
+func LinkTo(ctx context.Context, path string) Link {
+	_, page := locate(path)
+	return Link{page.label, page.href(ctx)}
+}
+
 // PagesNamed lists the pages that the visitor may open and whose title holds the text, in any letter case.
 func PagesNamed(ctx context.Context, text string) (links []Link) {
 	for _, group := range navigation {
