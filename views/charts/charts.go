@@ -20,6 +20,8 @@ const (
 	gridColor = "var(--border)"
 	// gap is how ECharts spells a missing value.
 	gap = "-"
+	// labelMargin, in pixels, keeps apart the labels that meet in a chart's corner.
+	labelMargin = 12
 )
 
 var toneColors = map[ui.Tone]string{
@@ -60,7 +62,7 @@ func (a Axis) text(value *float64) string {
 }
 
 func (a Axis) label() *opts.AxisLabel {
-	label := &opts.AxisLabel{Show: opts.Bool(true), Color: textColor, Formatter: "{value}"}
+	label := &opts.AxisLabel{Show: opts.Bool(true), Color: textColor, Formatter: "{value}", Margin: labelMargin}
 	if a.Dollars {
 		label.Formatter = "${value}"
 	} else if a.Unit == stats.Share && !a.Points {

@@ -42,7 +42,7 @@ func (p Plot) options() map[string]any {
 	chart.SetGlobalOptions(append(frame(len(p.Groups), "48", "28"),
 		charts.WithYAxisOpts(y),
 		charts.WithXAxisOpts(opts.XAxis{
-			Type: p.X.kind(), Name: p.X.Name, NameLocation: "middle", NameGap: 28, Min: low, Max: high, Scale: opts.Bool(true),
+			Type: p.X.kind(), Name: p.X.Name, NameLocation: "middle", NameGap: 32, Min: low, Max: high, Scale: opts.Bool(true),
 			AxisLabel: p.X.label(), AxisLine: baseline(), SplitLine: gridLines(),
 		}))...)
 	for _, group := range p.Groups {
@@ -70,6 +70,8 @@ type dot struct {
 	Value [2]float64 `json:"value"`
 	Label struct {
 		Align string `json:"align"`
+		// MinMargin is the room, in pixels, that it needs from another label to be shown.
+		MinMargin int `json:"minMargin"`
 	} `json:"label"`
 }
 
@@ -79,6 +81,7 @@ func (p Plot) dots(group Group) []dot {
 	near, dots := nearShare*p.width(), make([]dot, len(group.Points))
 	for i, point := range group.Points {
 		dots[i].Name, dots[i].Value = point.Label, [2]float64{p.X.plotted(point.X), p.Y.plotted(point.Y)}
+		dots[i].Label.MinMargin = 4
 		before := i > 0 && p.X.distance(group.Points[i-1].X, point.X) < near
 		after := i+1 < len(dots) && p.X.distance(point.X, group.Points[i+1].X) < near
 		switch {

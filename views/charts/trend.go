@@ -50,7 +50,7 @@ func (t Trend) options() map[string]any {
 	chart.SetGlobalOptions(append(frame(len(t.Lines), right, "4"),
 		charts.WithYAxisOpts(y),
 		charts.WithXAxisOpts(opts.XAxis{Type: "category", AxisLine: baseline(), AxisTick: &opts.AxisTick{Show: opts.Bool(false)},
-			AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: textColor, HideOverlap: opts.Bool(true)}}))...)
+			AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: textColor, Margin: labelMargin, HideOverlap: opts.Bool(true)}}))...)
 	chart.SetXAxis(t.Labels)
 	for i, line := range t.Lines {
 		style := line.style()
@@ -80,7 +80,7 @@ func (l Line) style() []charts.SeriesOpts {
 	}
 }
 
-// span fits scores from 0 to 1 in whole tenths, with every threshold in view.
+// span fits scores from 0 to 1 in whole steps, with every threshold in view.
 func (t Trend) span() (low, high float64) {
 	low = 0.9
 	for _, threshold := range t.Thresholds {
@@ -93,7 +93,11 @@ func (t Trend) span() (low, high float64) {
 			}
 		}
 	}
-	return t.Y.plotted(max(0, math.Floor(low*10)/10)), t.Y.plotted(1)
+	steps := 10.0
+	if low < 0.4 { // ECharts then draws a line at each fifth
+		steps = 5
+	}
+	return t.Y.plotted(max(0, math.Floor(low*steps)/steps)), t.Y.plotted(1)
 }
 
 // ceiling is a round amount that keeps every value and threshold in view. It is nil, for ECharts to choose, without thresholds.
