@@ -25,6 +25,18 @@ func TestBrowserInTheDemo(t *testing.T) {
 	t.Run("manager", func(t *testing.T) { compareAndReport(t, server) })
 	t.Run("race", func(t *testing.T) { loseARaceAndExportARecord(t, server) })
 	t.Run("keyboard", func(t *testing.T) { reviewByKeyboard(t, server) })
+	t.Run("graph", func(t *testing.T) { drawLongNames(t, server) })
+}
+
+// drawLongNames uses characters that are twice as wide as most.
+func drawLongNames(t *testing.T, server *process) {
+	operator := newBrowser(t, server.link("operator"))
+	operator.open(server.url + "/w/demo/new-pipeline")
+	operator.choose("pipelines", fmt.Sprintf(`{"id": "wide", "subtasks": [{"id": %q, "agent": %q, "status": "failed"}]}`, strings.Repeat("資料", 15), strings.Repeat("W", 30)))
+	operator.press("Store the pipelines")
+	operator.open(server.url + "/w/demo/pipelines/wide")
+	assert.Equal(t, []bool{true, true}, evaluate[[]bool](operator, `[...document.querySelectorAll(".graph p")].slice(0, 2).map(line =>
+		getComputedStyle(line).overflowX === "hidden" && line.getBoundingClientRect().right < document.querySelector(".graph rect").getBoundingClientRect().right)`))
 }
 
 func doEachRolesJob(t *testing.T, server *process) {
