@@ -291,7 +291,7 @@ func metricRow(label, meaning string, estimate graduation.Estimate, gap *stats.C
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Number(fmt.Sprintf("%.0f%%", 100*estimate.Weight)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Number(weightText(estimate.Weight)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -380,6 +380,8 @@ func metricRow(label, meaning string, estimate graduation.Estimate, gap *stats.C
 		return nil
 	})
 }
+
+func weightText(weight float64) string { return fmt.Sprintf("%.3g%%", 100*weight) }
 
 func toneOf(met bool) ui.Tone {
 	if met {

@@ -592,6 +592,9 @@ func agentFigures(ctx context.Context, report core.AgentReport) []ui.Figure {
 	if count := len(readiness.EligibleLevels); count > 0 {
 		best := readiness.EligibleLevels[count-1]
 		eligible.Value, eligible.Note = ui.Words(best.Level), fmt.Sprintf("on its scores, by a margin of %.1f points", 100*best.Margin)
+		if agent.Status == fleet.Active && (readiness.WouldPass == nil || *readiness.WouldPass != best.Level) {
+			eligible.Note = "on its scores, but it would fail that exam"
+		}
 	}
 	episodes := ui.Figure{Label: "Episodes", Value: ui.Count(agent.Episodes), Note: "none reported yet"}
 	if agent.FirstEpisodeAt != nil {

@@ -49,7 +49,7 @@ func Exam(exam graduation.Exam) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Head(fmt.Sprintf("%s: exam for %s", exam.Agent, exam.Target),
-				fmt.Sprintf("Sat on %s at the request of %s, under version %d of the policy.", ui.Moment(ctx, exam.SatAt), exam.RequestedBy, exam.PolicyVersion),
+				fmt.Sprintf("Held on %s at the request of %s, under version %d of the policy.", ui.Moment(ctx, exam.SatAt), exam.RequestedBy, exam.PolicyVersion),
 				ui.LinkTo(ctx, "exams"), agentLink(ctx, exam.Agent)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -329,8 +329,8 @@ func assuranceCard(assurance graduation.Assurance) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Card("Could it be luck?", fmt.Sprintf("Evidence is how many times over a bet that the agent beats a threshold has paid, on all %s since its last change of level or version. "+
-			"An agent under a threshold reaches %.0f at most 1 time in %.0f, however often it sits the exam.", ui.Plural(assurance.Episodes, "episode"), assurance.Checks[0].Required, assurance.Checks[0].Required), badge).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Card("Could it be luck?", fmt.Sprintf("Each figure grows with the evidence that the agent truly beats a threshold, over all %s since its last change of level or version. "+
+			"Luck takes a weaker agent to %.0f at most 1 time in %.0f, however often it sits the exam.", ui.Plural(assurance.Episodes, "episode"), assurance.Checks[0].Required, assurance.Checks[0].Required), badge).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -119,8 +119,8 @@ func Fleet(report core.FleetReport) templ.Component {
 			templ_7745c5c3_Err = ui.Figures(
 				ui.Figure{Label: "Agents", Value: ui.Count(report.Total), Note: fmt.Sprintf("%s, %s, %d supervised",
 					ui.Plural(report.ByLevel[fleet.Student], "student"), ui.Plural(report.ByLevel[fleet.Intern], "intern"), report.ByLevel[fleet.Supervised])},
-				ui.Figure{Label: "Autonomous", Value: ui.Count(report.ByLevel[fleet.Autonomous]), Note: "act without asking"},
-				ui.Figure{Label: "Would pass an exam", Value: ui.Count(report.Ready), Note: "with those that wait for a reviewer"},
+				ui.Figure{Label: "Autonomous", Value: ui.Count(report.ByLevel[fleet.Autonomous]), Note: "may act without asking"},
+				ui.Figure{Label: "Would pass an exam", Value: ui.Count(report.Ready), Note: "counting any that wait for a reviewer"},
 				ui.Figure{Label: "Not enough evidence", Value: ui.Count(report.Unassessed), Note: fmt.Sprintf("under %d scored episodes", report.Window)},
 			).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

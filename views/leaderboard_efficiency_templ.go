@@ -174,7 +174,7 @@ func efficiencyBoard(board benchmark.EfficiencyBoard, exports ...ui.Download) te
 							}
 							return nil
 						})
-						templ_7745c5c3_Err = ui.Fold(ranking.Domain+": "+efficiencyLead(ranking.Items, board.MinScore)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.Fold(ranking.Domain+" · "+efficiencyLead(ranking.Items, board.MinScore)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -71,7 +71,7 @@ func pipelineGraph(pipeline attribution.Pipeline, focus *attribution.JudgedSubta
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		centre, note := "", "Work flows from left to right. Choose a subtask for its evidence."
+		centre, note := "", "Work flows from left to right. Choose a subtask for its evidence. A percentage is its share of the blame or credit."
 		if focus != nil {
 			centre = focus.ID
 		}

@@ -200,7 +200,7 @@ func complianceRow(row director.DomainCompliance, threshold float64) templ.Compo
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Meter(map[bool]ui.Tone{true: ui.Bad, false: ui.Info}[row.Low], &row.Compliance, nil, &threshold).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Meter(map[bool]ui.Tone{true: ui.Warn, false: ui.Info}[row.Low], &row.Compliance, nil, &threshold).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

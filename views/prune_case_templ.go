@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	signalTones      = map[pruning.SignalState]ui.Tone{pruning.Fired: ui.Bad, pruning.NotFired: ui.Good, pruning.NotAssessed: ui.Neutral}
+	signalTones      = map[pruning.SignalState]ui.Tone{pruning.Fired: ui.Warn, pruning.NotFired: ui.Good, pruning.NotAssessed: ui.Neutral}
 	constraintLabels = map[pruning.ConstraintName]string{
 		pruning.TeamSize:    "The team stays large enough",
 		pruning.LastSkill:   "No needed skill is lost",

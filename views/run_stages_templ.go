@@ -140,16 +140,14 @@ var reviewedGates = map[harness.GateDecision]string{
 // runVerdict does not call a run without a gate good: that it completed says only that it has a score.
 func runVerdict(run evaluation.Run) (ui.Tone, []string) {
 	tone := runTones[run.Status]
-	if run.Status == harness.Completed {
-		tone = ui.Info
-	}
 	switch {
 	case run.IsHandOver():
 		return tone, []string{run.Summary, "Hand-overs count toward no one agent's score, gate or safety record."}
 	case run.WasReviewed():
 		return gateTones[*run.Gate], []string{reviewedGates[*run.Gate], run.Summary}
 	case run.Gate != nil:
-		return gateTones[*run.Gate], []string{run.Verdict.Summary, run.Summary, runConsequences[run.Status]}
+		decision, reasons, _ := strings.Cut(run.Verdict.Summary, ". ")
+		return gateTones[*run.Gate], []string{ui.Sentence(decision), reasons, run.Summary, runConsequences[run.Status]}
 	case run.Status == harness.Completed:
 		return tone, []string{run.Summary, run.Verdict.Summary + " Run the others, and they compose into one score."}
 	}
@@ -323,7 +321,7 @@ func runStages(run evaluation.Run) templ.Component {
 				var templ_7745c5c3_Var10 string
 				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(stage.note)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 157, Col: 16}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 155, Col: 16}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 				if templ_7745c5c3_Err != nil {

@@ -58,7 +58,7 @@ func Savings(savings core.Savings) templ.Component {
 				templ_7745c5c3_Err = ui.Figures(
 					savingFigure("Saved to date", savings.SavedUSD),
 					savingFigure("Saving a month", savings.MonthlySavingUSD),
-					ui.Figure{Label: "Retirements", Value: ui.Count(len(savings.Retirements)), Note: "the sums hold the " + ui.Count(len(savings.Retirements)-savings.Unmeasured) + " that could be measured"},
+					ui.Figure{Label: "Retirements", Value: ui.Count(len(savings.Retirements)), Note: ui.Count(len(savings.Retirements)-savings.Unmeasured) + " measured, and in the sums"},
 				).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

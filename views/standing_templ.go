@@ -94,7 +94,7 @@ func Standing(agent, domain string, history core.StandingHistory) templ.Componen
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "\">Those of benchmarks</a>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "\">See its benchmark answers</a>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -154,7 +154,7 @@ func standingChart(ctx context.Context, history core.StandingHistory) charts.Tre
 	trend := charts.Trend{ID: "standing", Title: "Standing after each episode", Step: "Episode", Y: charts.Axis{Unit: stats.Share, Points: true, Whole: true}}
 	standing, efc, plain := charts.Line{Name: "Standing", Tone: ui.Info}, charts.Line{Name: "EFC", Tone: ui.Warn, Scattered: true}, charts.Line{Name: "Task score", Tone: ui.Neutral, Scattered: true}
 	for _, point := range history.Points {
-		trend.Labels = append(trend.Labels, ui.Day(ctx, point.At))
+		trend.Labels = append(trend.Labels, ui.Day(ctx, point.At)+point.At.In(ui.Zone(ctx)).Format(", 15:04"))
 		standing.Values, efc.Values, plain.Values = append(standing.Values, new(point.Standing/100)), append(efc.Values, new(point.EFC/100)), append(plain.Values, new(point.TaskScore/100))
 	}
 	for _, difficulty := range routing.Difficulties[1:] {
