@@ -65,7 +65,7 @@ func TestTheWorkedExampleScores7564FromUploadToLeaderboard(t *testing.T) {
 	assert.Equal(t, []string{"s7", "s8", "s9", "s0"}, texts(first.Get("items.#.scenario_id")))
 	assert.Len(t, operator.get(path+"/outcomes?cursor="+first.Get("next_cursor").String()).Get("items").Array(), 6)
 	page := operator.page(path).text()
-	for _, words := range []string{"CAS is 0.756", "9 of 10 right0.35", "8 of 10 through the gate", "7 of 10 in full", "500 ms of 1.0 s", "With faults (3)", `It chose "refund" instead of "hold"`} {
+	for _, words := range []string{"CAS is 0.756", "9 of 10 right35%", "8 of 10 through the gate", "7 of 10 in full", "500 ms of 1.0 s", "With faults (3)", `It chose "refund" instead of "hold"`} {
 		assert.Contains(t, page, words)
 	}
 	assert.Equal(t, 7, operator.page(path+"?result=passed").html().Find("#calls tbody tr").Length())
