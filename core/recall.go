@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tenure/core/auth"
 	"tenure/core/fleet"
@@ -58,13 +59,24 @@ func (s Recall) Search(ctx context.Context, actor auth.Actor, query fleet.Recall
 		switch {
 		case err != nil:
 		case vector == nil:
-			found.Items, err = tx.Recall().ByWords(query, current.FeedbackWeight)
+			err = found.byWords(tx, query, current.FeedbackWeight)
 		default:
 			found.Method = ByMeaning
 			found.Items, err = tx.Recall().ByMeaning(query, s.options.Embedder.Model(), vector, current.FeedbackWeight)
 		}
 		return found, err
 	})
+}
+
+func (r *Recalled) byWords(tx *store.Tx, query fleet.RecallQuery, feedbackWeight float64) (err error) {
+	if r.Items, err = tx.Recall().ByWords(query, feedbackWeight); err != nil {
+		return err
+	}
+	backlogged, err := tx.Recall().Backlogged()
+	if backlogged {
+		r.Note = strings.TrimSpace(r.Note + " Many new episodes are still waiting to be indexed, and only the newest of those were searched.")
+	}
+	return err
 }
 
 // embedQuery returns the vector to search by, or nil with the reason why words have to do.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/riverqueue/river"
@@ -26,11 +27,8 @@ func (s Recall) indexEverywhere(ctx context.Context, _ *river.Job[recallIndexing
 
 // Index brings a workspace's words, and then its embeddings, up to date.
 func (s Recall) Index(ctx context.Context, actor auth.Actor) error {
-	for taken := indexBatch; taken == indexBatch; {
-		var err error
-		if taken, err = write(ctx, s.service, actor, auth.Operate, func(tx *store.Tx) (int, error) { return tx.Recall().IndexQueued(indexBatch) }); err != nil {
-			return err
-		}
+	if caughtUp, err := s.indexWords(ctx, actor); err != nil || !caughtUp {
+		return err
 	}
 	if obstacle, err := s.whyNotByMeaning(ctx, actor.Workspace); obstacle != "" || err != nil {
 		return err
@@ -44,6 +42,20 @@ func (s Recall) Index(ctx context.Context, actor auth.Actor) error {
 		}
 		if err := s.embed(ctx, actor.Workspace, passages); err != nil {
 			return err
+		}
+	}
+}
+
+// indexWords empties the queue, unless a whole batch more arrives meanwhile. Indexing costs more than ingest does, so it gives way until the next run.
+func (s Recall) indexWords(ctx context.Context, actor auth.Actor) (caughtUp bool, err error) {
+	var newestAtStart int64
+	for {
+		step, err := write(ctx, s.service, actor, auth.Operate, func(tx *store.Tx) (store.Indexing, error) { return tx.Recall().IndexQueued(indexBatch) })
+		if err != nil || step.Taken < indexBatch {
+			return err == nil, err
+		}
+		if newestAtStart = cmp.Or(newestAtStart, step.Newest); step.Newest-newestAtStart >= indexBatch {
+			return false, nil
 		}
 	}
 }

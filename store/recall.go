@@ -26,9 +26,16 @@ const (
 	maxMatches = "5000"
 )
 
-// IndexQueued indexes up to limit waiting episodes, and returns how many it took from the queue.
-func (s Recall) IndexQueued(limit int) (int, error) {
-	return value[int](s.tx, `
+// Indexing is one step through the queue.
+type Indexing struct {
+	Taken int
+	// Newest is the seq of the last episode that had joined the queue by then.
+	Newest int64
+}
+
+// IndexQueued indexes up to limit waiting episodes, the oldest first.
+func (s Recall) IndexQueued(limit int) (Indexing, error) {
+	return value[Indexing](s.tx, `
 		WITH taken AS (
 			DELETE FROM recall_queue WHERE workspace_id = $1 AND seq IN (
 				SELECT seq FROM recall_queue WHERE workspace_id = $1 ORDER BY seq LIMIT $2 FOR UPDATE SKIP LOCKED)
@@ -37,7 +44,12 @@ func (s Recall) IndexQueued(limit int) (int, error) {
 			INSERT INTO recall_index (seq, workspace_id, words)
 			SELECT seq, $1, `+recallWords+` FROM taken JOIN episode_narratives n USING (seq)
 		)
-		SELECT count(*) FROM taken`, limit)
+		SELECT count(*) AS taken, (SELECT coalesce(max(seq), 0) FROM recall_queue WHERE workspace_id = $1) AS newest FROM taken`, limit)
+}
+
+// Backlogged reports whether more episodes wait than a search reads directly.
+func (s Recall) Backlogged() (bool, error) {
+	return value[bool](s.tx, `SELECT EXISTS (SELECT FROM recall_queue WHERE workspace_id = $1 ORDER BY seq DESC OFFSET `+maxUnindexed+`)`)
 }
 
 func recallConditions(query fleet.RecallQuery) (where conditions) {
