@@ -19,14 +19,25 @@ type mark struct {
 	merit                int
 }
 
+// marker gives some verdicts as they are under the settings.
+type marker func(*store.Tx, policy.Settings) ([]mark, error)
+
 // policyEffects lists the verdicts that would come out otherwise under the next settings, from today's evidence.
 func policyEffects(tx *store.Tx, current, next policy.Settings) ([]approval.Effect, error) {
-	markers := []func(*store.Tx, policy.Settings) ([]mark, error){graduationMarks}
+	markers := []marker{graduationMarks}
 	if !onlyGraduationDiffers(current, next) { // these take seconds in a large fleet
-		markers = append(markers, pruningMarks, resultsMarks, casMarks)
+		teams, err := tx.Teams().All()
+		if err != nil {
+			return nil, err
+		}
+		for _, team := range teams {
+			markers = append(markers, pruningMarker(team))
+		}
+		markers = append(markers, resultsMarks, casMarks)
 	}
 	effects := []approval.Effect{}
-	for _, marksUnder := range markers {
+	for i, marksUnder := range markers {
+		markers[i] = nil // so that a team's evidence is held no longer than it is needed
 		before, err := marksUnder(tx, current)
 		if err != nil {
 			return nil, err
@@ -82,17 +93,23 @@ func levelMark(agent fleet.Agent, verdict string, level *fleet.Level) mark {
 	return mark{agent.Name, verdict, string(*level), level.Rank()}
 }
 
-func pruningMarks(tx *store.Tx, settings policy.Settings) (marks []mark, err error) {
+// pruningMarker judges one team, and reads its evidence again only for another window.
+func pruningMarker(team fleet.Team) marker {
 	merits := map[pruning.Recommendation]int{pruning.Prune: 0, pruning.Monitor: 1, pruning.Retain: 2}
-	teams, err := tx.Teams().All()
-	for i := 0; err == nil && i < len(teams); i++ {
-		var assessments []pruning.Assessment
-		assessments, err = assessTeam(tx, teams[i].ID, nil, settings)
-		for _, found := range assessments {
+	var evidence pruning.TeamEvidence
+	var windowDays int
+	return func(tx *store.Tx, settings policy.Settings) (marks []mark, err error) {
+		if windowDays != settings.PruningWindowDays {
+			windowDays = settings.PruningWindowDays
+			if evidence, err = tx.Pruning().Evidence(team, windowDays); err != nil {
+				return nil, err
+			}
+		}
+		for _, found := range pruning.Assess(evidence, settings, tx.Now, tx.Workspace.Zone()) {
 			marks = append(marks, mark{found.Agent, "Pruning", string(found.Recommendation), merits[found.Recommendation]})
 		}
+		return marks, nil
 	}
-	return marks, err
 }
 
 // resultsMarks needs only each agent's totals, since a rank follows from its success rate and its number of episodes.

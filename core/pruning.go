@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/riverqueue/river"
+	"golang.org/x/sync/errgroup"
 
 	"tenure/core/approval"
 	"tenure/core/auth"
@@ -19,7 +20,11 @@ import (
 	"tenure/store"
 )
 
-const pruningService = "Pruning service"
+const (
+	pruningService = "Pruning service"
+	// A small fleet's teams are scanned in turn, so that its requests open in their order. A large one's go a few at a time.
+	teamsPerScanner, maxScanners = 10, 3
+)
 
 // Pruning finds the agents that should go. It only ever proposes: a person retires.
 type Pruning struct{ service }
@@ -44,10 +49,17 @@ func (s Pruning) Scan(ctx context.Context, actor auth.Actor) error {
 		}
 		return tx.Teams().All()
 	})
-	for i := 0; err == nil && i < len(teams); i++ {
-		err = s.db.Write(ctx, actor.Workspace, func(tx *store.Tx) error { return scanTeam(tx, teams[i].ID) })
+	if err != nil {
+		return err
 	}
-	return err
+	scans, ctx := errgroup.WithContext(ctx)
+	scans.SetLimit(min(1+len(teams)/teamsPerScanner, maxScanners))
+	for _, team := range teams {
+		scans.Go(func() error {
+			return s.db.Write(ctx, actor.Workspace, func(tx *store.Tx) error { return scanTeam(tx, team.ID) })
+		})
+	}
+	return scans.Wait()
 }
 
 func scanTeam(tx *store.Tx, teamID int64) error {
