@@ -39,10 +39,14 @@ func (c *cluster) serverArgs() []string {
 		"log_checkpoints=off",
 		"log_min_error_statement=panic", // a failed statement can hold users' text
 		"jit=off",                       // compiling takes longer than Tenure's queries do
+		"random_page_cost=1.1",          // the default is for spinning disks
+		"work_mem=16MB",
 	}
 	if c.disposable {
 		settings = append(settings, "fsync=off", "synchronous_commit=off", "full_page_writes=off", "max_connections=300",
 			"wal_level=minimal", "max_wal_senders=0") // so that copying a database writes no log
+	} else {
+		settings = append(settings, "shared_buffers=512MB", "max_wal_size=2GB") // both are taken only as they fill
 	}
 	args := []string{"-D", filepath.Join(c.childHome, "data")}
 	for _, setting := range settings {
