@@ -69,9 +69,9 @@ func (s Overviews) due(tx *store.Tx) (due []store.Question, err error) {
 		return nil, err
 	}
 	for _, key := range slices.Concat(usualOverviews, asked) {
-		if found, err := tx.Overviews().Find(key, state, tx.Now.Add(-overviewRenewal)); err != nil {
+		if fresh, err := tx.Overviews().Has(key, state, tx.Now.Add(-overviewRenewal)); err != nil {
 			return nil, err
-		} else if found == nil && !slices.Contains(due, key) {
+		} else if !fresh && !slices.Contains(due, key) {
 			due = append(due, key)
 		}
 	}

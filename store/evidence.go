@@ -145,7 +145,7 @@ func (s Evidence) WindowsAt(agentID int64, moments []time.Time, size int) ([][]g
 		LATERAL (SELECT max(at) AS at FROM timeline_events WHERE workspace_id = $1 AND agent_id = $2 AND kind = ANY($5) AND at < m.moment) reset,
 		LATERAL (
 			SELECT `+markColumns+` FROM episodes e
-			WHERE e.agent_id = $2 AND e.usable AND e.counted_at < m.moment AND `+after("reset.at")+`
+			WHERE `+ofAgent+` AND e.usable AND e.counted_at < m.moment AND `+after("reset.at")+`
 			ORDER BY e.counted_at DESC, e.seq DESC LIMIT $4) w`,
 		agentID, column(moments, func(t *time.Time) string { return timestampText(*t) }), size, pq.Array(graduation.Resets))
 	windows := make([][]graduation.Observation, len(moments))

@@ -40,12 +40,16 @@ func (s Overviews) State() (FleetState, int, error) {
 	return now.FleetState, now.Episodes, err
 }
 
+const fromFreshOverview = ` FROM overviews WHERE workspace_id = $1 AND name = $2 AND question = $3 AND basis = $4 AND (revision = $5 OR made_at > $6)`
+
 // Find returns the kept answer if it is of this basis, and either of this revision or made after a moment. Otherwise it is nil.
 func (s Overviews) Find(question Question, now FleetState, madeAfter time.Time) (*Overview, error) {
-	return find[Overview](s.tx, `
-		SELECT basis, revision, answer, made_at FROM overviews
-		WHERE workspace_id = $1 AND name = $2 AND question = $3 AND basis = $4 AND (revision = $5 OR made_at > $6)`,
-		question.Name, question.Question, now.Basis, now.Revision, madeAfter)
+	return find[Overview](s.tx, `SELECT basis, revision, answer, made_at`+fromFreshOverview, question.Name, question.Question, now.Basis, now.Revision, madeAfter)
+}
+
+// Has reports whether Find would return an answer.
+func (s Overviews) Has(question Question, now FleetState, madeAfter time.Time) (bool, error) {
+	return value[bool](s.tx, `SELECT count(*) > 0`+fromFreshOverview, question.Name, question.Question, now.Basis, now.Revision, madeAfter)
 }
 
 // Keep stores an answer, unless a later one is there. asked says that a reader had to wait for it.

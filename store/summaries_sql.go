@@ -21,7 +21,8 @@ func monthStart(date string) string { return `date_trunc('month', (` + date + `)
 var calendarSQL = `SELECT today, ` + monthStart("today") + ` AS month, ` + monthStart("today + interval '1 month'") + ` AS next_month
 	FROM (SELECT ` + localDate("$3::timestamptz") + ` AS today) local`
 
-// daySums sums some episodes e into rows like those of agent_days.
+// daySums sums some episodes e into rows like those of agent_days. It leaves their workspace to that table's foreign key:
+// asked for one that its statistics do not know yet, Postgres would read all of its episodes for each batch.
 func daySums(which string) string {
 	return `
 		SELECT agent_id, ` + localDate("counted_at") + ` AS date, task_type, difficulty, coalesce(required_skills, '[]') AS required_skills, benchmark,
@@ -33,7 +34,7 @@ func daySums(which string) string {
 		       count(cost_usd) FILTER (WHERE NOT ` + excused + `) AS tasks_priced, coalesce(sum(cost_usd) FILTER (WHERE NOT ` + excused + `), 0) AS tasks_cost_usd,
 		       sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, min(counted_at) AS first_at, max(counted_at) AS last_at, max(seq) AS last_seq
 		FROM episodes e, LATERAL (SELECT ` + qualitySQL + ` AS quality) q
-		WHERE e.workspace_id = $1 AND ` + which + ` GROUP BY 1, 2, 3, 4, 5, 6`
+		WHERE ` + which + ` GROUP BY 1, 2, 3, 4, 5, 6`
 }
 
 // addToDays adds rows of daySums to agent_days.
