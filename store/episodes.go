@@ -163,11 +163,11 @@ func (s Episodes) ListWhole(filter fleet.EpisodeFilter, request listing.Request)
 	}
 	narratives, err := list[struct{ Whole fleet.Narrative }](s.tx.unbound(), `
 		WITH stored AS ( -- the compressed size is free to ask for, and spares unpacking most of a long page
-			SELECT position, narrative, sum(pg_column_size(narrative)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS earlier
+			SELECT position, narrative, sum(pg_column_size(narrative)) OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier
 			FROM unnest($1::bigint[]) WITH ORDINALITY AS listed (seq, position)
 			LEFT JOIN LATERAL (SELECT narrative FROM episode_narratives n WHERE n.seq = listed.seq LIMIT 1) n ON true
 		), unpacked AS (
-			SELECT position, narrative, sum(octet_length(narrative::text)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS earlier
+			SELECT position, narrative, sum(octet_length(narrative::text)) OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier
 			FROM stored WHERE coalesce(earlier, 0) < $2)
 		SELECT narrative AS whole FROM unpacked WHERE coalesce(earlier, 0) < $2 ORDER BY position`, column(page.Items, func(e *fleet.Episode) int64 { return e.Seq }), narrativeBudget)
 	if err == nil && len(narratives) < len(page.Items) {
