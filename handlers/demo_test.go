@@ -66,11 +66,21 @@ func TestTheDemoTellsItsStoriesAndCanBeDeleted(t *testing.T) {
 		}
 	}
 
+	assert.JSONEq(t, `["finch"]`, visitor.get("/approvals?status=pending&action_type=release:escalation").Get("items.#.agent").Raw)
+	assert.Contains(t, texts(visitor.get("/runs?agent=ember").Get("items.#.gate")), "block")
+
 	episodes := visitor.get("/episodes").Get("total").Int()
 	assert.NotContains(t, visitor.page("/audit").text(), "endpoint", "the newest records tell the story")
 	first.Close()
 	start()
 	assert.Equal(t, episodes, visitor.get("/episodes").Get("total").Int(), "a second start adds nothing")
+	stop := a.work()
+	for agent, status := range map[string]string{"atlas": "completed", "dynamo": "failed_safety"} {
+		path := "/runs/" + visitor.ok("POST /runs", object{"agent": agent, "suite": "refund-desk", "seed": 1}).Get("id").Raw
+		visitor.until(path, "status", `"`+status+`"`) // its stand-in has another port than at the first start
+		assert.Greater(t, visitor.get(path).Get("metrics.da").Float(), 0.5)
+	}
+	stop()
 	assert.Zero(t, a.admin.get("/agents").Get("total").Int(), "the default workspace is untouched")
 
 	a.admin.ok("DELETE /workspaces/demo", nil)

@@ -16,17 +16,24 @@ import (
 
 // whoMay says who can use each route besides an admin; the first match wins. A route is its method and
 // its path without the prefix of the API or the workspace, so a page and its API twin share a row.
-var whoMay = []struct{ route, roles string }{
-	{`\S+ /(people|invitations|settings|workspaces)\b|(PUT|POST) /workspace`, ``},
-	{`GET /(webhooks|deliveries)`, `operator`},
-	{`GET /workspace$|POST /recall`, `operator reviewer manager agent`},
-	{`POST (/episodes|/authorize|.*/outcome)$`, `operator agent`},
-	{`\S+ /tokens|POST .*/(comments|score)$`, `operator reviewer`},
-	{`\S+ .*/(decision|restore|exemption|feedback|amendments|accept-drop)$`, `reviewer`},
-	{`POST /(account/|policy$|policy/preview|route$)`, `operator reviewer manager`},
-	{`GET .*/(new-[\w-]+|score-answers|edit|scenario|incident|enrolment)$|GET /(agents/:name/settings|imports/:id/preview)|page GET /teams/:name`, `operator`},
-	{`GET `, `operator reviewer manager`},
-	{``, `operator`},
+var whoMay = []struct {
+	route *regexp.Regexp
+	roles string
+}{
+	{routesLike(`\S+ /(people|invitations|settings|workspaces)\b|(PUT|POST) /workspace`), ``},
+	{routesLike(`GET /(webhooks|deliveries)`), `operator`},
+	{routesLike(`GET /workspace$|POST /recall`), `operator reviewer manager agent`},
+	{routesLike(`POST (/episodes|/authorize|.*/outcome)$`), `operator agent`},
+	{routesLike(`\S+ /tokens|POST .*/(comments|score)$`), `operator reviewer`},
+	{routesLike(`\S+ .*/(decision|restore|exemption|feedback|amendments|accept-drop)$`), `reviewer`},
+	{routesLike(`POST /(account/|policy$|policy/preview|route$)`), `operator reviewer manager`},
+	{routesLike(`GET .*/(new-[\w-]+|score-answers|edit|scenario|incident|enrolment)$|GET /(agents/:name/settings|imports/:id/preview)|page GET /teams/:name`), `operator`},
+	{routesLike(`GET `), `operator reviewer manager`},
+	{routesLike(``), `operator`},
+}
+
+func routesLike(pattern string) *regexp.Regexp {
+	return regexp.MustCompile(`^(api |page )?(` + pattern + `)`)
 }
 
 // validBodies get an API call past validation, to where permission is checked.
@@ -91,7 +98,7 @@ func (a *app) guardedRoutes() (routes []guardedRoute) {
 func (r guardedRoute) allows(role auth.Role) bool {
 	name := map[bool]string{true: "api ", false: "page "}[r.isAPI] + r.name
 	for _, row := range whoMay {
-		if regexp.MustCompile(`^(api |page )?(` + row.route + `)`).MatchString(name) {
+		if row.route.MatchString(name) {
 			return role == auth.Admin || strings.Contains(row.roles, string(role))
 		}
 	}

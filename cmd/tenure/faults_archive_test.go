@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -52,8 +55,24 @@ func TestFaultTheArchiveServesTheDemoToAnOrdinaryUser(t *testing.T) {
 	server := launch(t, tenure("serve", "--demo", "--addr", "127.0.0.1:0"))
 	server.signInToDemo("operator")
 	assert.Equal(t, "autonomous", server.api("GET /agents/atlas", "").Get("level").String())
+	assert.Contains(t, server.api("POST /agents/atlas/test-connection", "").Get("summary").String(), "works", "its stand-in is served")
 	page := server.try("GET /login", nil).body
 	_, styles, _ := strings.Cut(page, `href="/static/`)
 	assert.Equal(t, http.StatusOK, server.try("GET /static/"+styles[:max(0, strings.Index(styles, `"`))], nil).status)
 	assert.Zero(t, server.end(syscall.SIGTERM))
+}
+
+// signInToDemo has api call the demo workspace, with a token that a visitor makes on its page.
+func (p *process) signInToDemo(role string) {
+	jar, _ := cookiejar.New(nil)
+	visitor := &http.Client{Jar: jar}
+	entry, err := visitor.Get(p.link(role))
+	require.NoError(p.t, err)
+	entry.Body.Close()
+	reply, err := visitor.PostForm(p.url+"/w/demo/tokens", url.Values{"name": {"test"}})
+	require.NoError(p.t, err)
+	defer reply.Body.Close()
+	page, err := goquery.NewDocumentFromReader(reply.Body)
+	require.NoError(p.t, err)
+	p.token = page.Find("#secret").Text()
 }
