@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -50,12 +51,14 @@ func BenchmarkAuthorize(b *testing.B) {
 		p99 := func(sorted []float64) float64 { return sorted[len(sorted)*99/100] }
 		b.ReportMetric(measured[len(measured)/2], "p50-ms")
 		b.ReportMetric(p99(measured), "p99-ms")
+		b.ReportMetric(p99(base), "floor-p99-ms")
 		b.ReportMetric(p99(measured)/p99(base), "p99/floor")
 	}
 }
 
 // paced starts count calls at a steady rate, and returns their sorted times in milliseconds.
 func paced(count, perSecond int, call func(i int)) []float64 {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // the client's own pauses are not the server's
 	times, start := make([]float64, count), time.Now()
 	var calls sync.WaitGroup
 	for i := range count {
