@@ -41,7 +41,7 @@ generate: ## Compile the .templ files; their output is committed
 test: postgres curl python3 ## Run the tests, on a private Postgres
 	go test $(TEST_FLAGS) ./...
 
-# The tests of handlers that send requests together or make many calls at once. All of them, under the race detector, would take ten minutes.
+# The tests of handlers that send requests together or make many calls at once. All tests, under the race detector, would take half of CI's time.
 CONCURRENT_TESTS = $(shell awk -F'[^A-Za-z0-9]' '/^func /{name = $$2} name ~ /^Test/ && /together[^ ]|wideSuite|runLive.*load_profiles/{print name}' handlers/*_test.go | sort -u | paste -sd'|' -)
 
 test-race: postgres ## Run the tests of concurrent code with the race detector
