@@ -53,6 +53,7 @@ func policyEffects(tx *store.Tx, current, next policy.Settings) ([]approval.Effe
 
 func onlyGraduationDiffers(current, next policy.Settings) bool {
 	next.Readiness, next.Exams, next.Probation = current.Readiness, current.Exams, current.Probation
+	next.LearnEFCLength = current.LearnEFCLength // it bears only on episodes to come
 	return len(current.Differences(next)) == 0
 }
 
