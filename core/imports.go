@@ -14,6 +14,7 @@ import (
 	"tenure/core/fleet"
 	"tenure/core/importer"
 	"tenure/core/listing"
+	"tenure/core/stats"
 	"tenure/store"
 )
 
@@ -154,7 +155,8 @@ func (s Imports) end(ctx context.Context, actor auth.Actor, id int64, settle fun
 		if err := tx.Imports().DeleteFile(id); err != nil {
 			return record, err
 		}
-		summary := fmt.Sprintf("Finished import %d, of %s: %d accepted, %d duplicates, %d refused", id, record.FileName, record.Accepted, record.Duplicates, record.RejectedCount)
+		summary := fmt.Sprintf("Finished import %d, of %s: %s accepted, %s duplicates, %s refused",
+			id, record.FileName, stats.Whole(record.Accepted), stats.Whole(record.Duplicates), stats.Whole(record.RejectedCount))
 		if record.Problem != "" {
 			summary += "; it broke off: " + record.Problem
 		}

@@ -6,6 +6,7 @@ import (
 
 	"tenure/core/auth"
 	"tenure/core/fleet"
+	"tenure/core/stats"
 	"tenure/store"
 )
 
@@ -36,7 +37,7 @@ func (s Imports) Undo(ctx context.Context, actor auth.Actor, id int64) (Undoing,
 		}
 		return removed, tx.Audit().Append(actor, auth.AuditEntry{
 			Action: "import.undone", Details: removed,
-			Summary: fmt.Sprintf("Undid import %d, of %s: episodes removed, %d; agents removed, %d", id, record.FileName, removed.Episodes, len(removed.Agents)),
+			Summary: fmt.Sprintf("Undid import %d, of %s: removed %s and %s", id, record.FileName, stats.Plural(removed.Episodes, "episode"), stats.Plural(len(removed.Agents), "agent")),
 		})
 	})
 }

@@ -81,7 +81,7 @@ func (s Runs) Cancel(ctx context.Context, actor auth.Actor, id int64) (evaluatio
 		if run.IsFinished() {
 			return run, fault.New(fault.Conflict, "run %d has already ended", id)
 		}
-		summary := fmt.Sprintf("%s cancelled it after %d of %s.", actor.Name, run.CallsDone, stats.Plural(run.Calls, "call"))
+		summary := fmt.Sprintf("%s cancelled it after %s of %s.", actor.Name, stats.Whole(run.CallsDone), stats.Plural(run.Calls, "call"))
 		if err := endEarly(tx, actor, run, evaluation.Cancelled, summary); err != nil {
 			return run, err
 		}

@@ -53,7 +53,7 @@ func TestTheFourPoliciesAtATeamsCap(t *testing.T) {
 
 	a.cloudSpends(0.1)
 	assert.Equal(t, `[null,false] deny deny`, a.underCaps(), "the default refuses, and ten dimes are a dollar")
-	assert.Contains(t, a.route("hard").Get("reason").String(), "Its team has reached its cap of $1 for the month.")
+	assert.Contains(t, a.route("hard").Get("reason").String(), "Its team has reached its cap of $1.00 for the month.")
 	for policy, want := range map[string]string{"alert": unheld, "fall_back": `["free",false] deny allow`, "queue": `[null,true] deny deny`} {
 		a.admin.ok("PUT /teams/crew", object{"at_cap": policy})
 		assert.Equal(t, want, a.underCaps(), policy)
@@ -196,7 +196,7 @@ func TestTheDirectorFallsBackToAFreeAgent(t *testing.T) {
 
 	first := a.doTask(hard)
 	assert.JSONEq(t, `["failed", "cloud", 2]`, first.Get("[status,agent,cost_usd]").Raw)
-	assert.Contains(t, first.Get("reason").String(), "cap of $2. Work falls back to free agents. It goes on as task 2.")
+	assert.Contains(t, first.Get("reason").String(), "cap of $2.00. Work falls back to free agents. It goes on as task 2.")
 	assert.JSONEq(t, `["completed", "free"]`, a.awaitEnd("/tasks/2").Get("[status,agent]").Raw)
 
 	a.cloudSpends(1)

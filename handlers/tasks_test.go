@@ -96,7 +96,7 @@ func TestAttemptsFollowMaxReplansAndStayWithinTheBudget(t *testing.T) {
 	a.admin.ok("PUT /teams/unassigned", object{"task_budget_usd": 2})
 	task := a.doTask(wants("yes"), object{"verifier_confidence": 1})
 	assert.EqualValues(t, 2, task.Get("attempts.#").Int())
-	assert.Contains(t, task.Get("reason").String(), "The task has reached its cap of $2.")
+	assert.Contains(t, task.Get("reason").String(), "The task has reached its cap of $2.00.")
 }
 
 func TestAModelIsToldItsChecksAndItsTokensArePriced(t *testing.T) {

@@ -102,7 +102,7 @@ func Pruning(found core.Recommendations, teams []fleet.Team) templ.Component {
 					ui.Figure{Label: "Prune", Value: ui.Count(found.Counts[pruning.Prune]), Note: "at most one in each team"},
 					ui.Figure{Label: "Monitor", Value: ui.Count(found.Counts[pruning.Monitor]), Note: "weak, or held back by a constraint"},
 					ui.Figure{Label: "Retain", Value: ui.Count(found.Counts[pruning.Retain]), Note: "no case against them"},
-					ui.Figure{Label: "Last scan", Value: ui.Moment(ctx, findings[0].ScannedAt), Note: "over " + ui.Plural(findings[0].WindowDays, "day")},
+					ui.Figure{Label: "Last scan", Value: ui.Since(ctx, findings[0].ScannedAt), Note: "over " + ui.Plural(findings[0].WindowDays, "day")},
 				).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

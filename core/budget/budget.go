@@ -80,11 +80,11 @@ func (p Position) Hold() Hold {
 	hold := Hold{Waits: p.AtCap == fleet.QueueAtCap}
 	switch {
 	case p.Task.Reaches(1):
-		hold = Hold{Reason: fmt.Sprintf("The task has reached its cap of $%g.", *p.Task.CapUSD)}
+		hold = Hold{Reason: fmt.Sprintf("The task has reached its cap of %s.", stats.Dollars(*p.Task.CapUSD))}
 	case p.Month.Reaches(1):
-		hold.Reason = fmt.Sprintf("Its team has reached its cap of $%g for the month.", *p.Month.CapUSD)
+		hold.Reason = fmt.Sprintf("Its team has reached its cap of %s for the month.", stats.Dollars(*p.Month.CapUSD))
 	case p.Day.Reaches(1):
-		hold.Reason = fmt.Sprintf("It has reached its cap of $%g for the day.", *p.Day.CapUSD)
+		hold.Reason = fmt.Sprintf("It has reached its cap of %s for the day.", stats.Dollars(*p.Day.CapUSD))
 	default:
 		return Hold{}
 	}

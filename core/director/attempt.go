@@ -120,7 +120,7 @@ func (t Task) triesAgain() (again bool, why string) {
 		return false, "It was not asked again, as it may still be at work."
 	}
 	if likely, budget := sum(t.CostUSD, last.CostUSD), t.Brief.BudgetUSD; likely != nil && budget != nil && stats.Over(*likely, *budget) {
-		return false, fmt.Sprintf("Another attempt would pass the budget of $%g.", *budget)
+		return false, fmt.Sprintf("Another attempt would pass the budget of %s.", stats.Dollars(*budget))
 	}
 	return true, ""
 }

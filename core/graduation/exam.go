@@ -132,8 +132,8 @@ func (s sitting) holds() (reasons []string) {
 	excluded, scored := s.evidence.Excluded, len(s.evidence.Window)
 	period := scored + excluded.Total()
 	if stats.Over(float64(excluded.Total())/float64(period), s.settings.MaxExcludedShare) {
-		reasons = append(reasons, fmt.Sprintf("%d of the period's %d episodes were unscored or infrastructure errors, which is over %s.",
-			excluded.Total(), period, stats.Share.Format(s.settings.MaxExcludedShare)))
+		reasons = append(reasons, fmt.Sprintf("%s of the period's %s episodes were unscored or infrastructure errors, which is over %s.",
+			stats.Whole(excluded.Total()), stats.Whole(period), stats.Share.Format(s.settings.MaxExcludedShare)))
 	}
 	if stats.Under(*s.metrics.Success*float64(scored)/float64(scored+excluded.OwnOutages), s.threshold.Success) {
 		reasons = append(reasons, fmt.Sprintf("The agent itself reported %s; counted as failures, they would fail the exam.",

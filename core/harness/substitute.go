@@ -34,8 +34,8 @@ func (s Substitution) Summary() string {
 	if s.GreatestLead < 0 {
 		lead = fmt.Sprintf("it trails by at least %.1f points", math.Floor(-s.GreatestLead*1000)/10)
 	}
-	return fmt.Sprintf("On the same %d tasks %s had %s success, and %s had %s at %.0f%% less cost. By a paired test, %s.",
-		s.Tasks, s.Agent, stats.Share.Format(s.SuccessRate), s.Cheaper, stats.Share.Format(s.CheaperSuccessRate),
+	return fmt.Sprintf("On the same %s tasks %s had %s success, and %s had %s at %.0f%% less cost. By a paired test, %s.",
+		stats.Whole(s.Tasks), s.Agent, stats.Share.Format(s.SuccessRate), s.Cheaper, stats.Share.Format(s.CheaperSuccessRate),
 		math.Floor(100*(1-s.CheaperMeanCostUSD/s.MeanCostUSD)+stats.Tolerance), lead)
 }
 

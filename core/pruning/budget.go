@@ -20,7 +20,7 @@ func (s *scan) pressure(m *member) SignalTest {
 		return untested("pressure", "This month's episodes need a cost.")
 	}
 	spent := stats.NewCheck("Budget spent", stats.Ratio(*spend, *budget), stats.IsAtLeast, s.BudgetPressure, stats.Share)
-	summary := fmt.Sprintf("The team has spent $%.2f of its $%.2f this month.", *spend, *budget)
+	summary := fmt.Sprintf("The team has spent %s of its %s this month.", stats.Dollars(*spend), stats.Dollars(*budget))
 	quality, ranked := m.total.quality.Mean(), len(s.qualities)
 	if quality == nil || ranked < 2 {
 		if spent.Met {

@@ -130,18 +130,18 @@ func totalChange(transfers []Transfer, figure func(WorkFigures) *float64) *float
 
 func (h Handover) describe(tasks int) string {
 	if h.Uncovered > 0 {
-		return fmt.Sprintf("No teammate is known to be able to take %d of its %s.", h.Uncovered, stats.Plural(tasks, "task"))
+		return fmt.Sprintf("No teammate is known to be able to take %s of its %s.", stats.Whole(h.Uncovered), stats.Plural(tasks, "task"))
 	}
 	cost, quality := "The saving is unknown, since costs are missing.", "The change in quality is unknown."
 	if saving := h.MonthlySavingUSD; saving != nil {
-		format := "That would save about $%.2f a month."
+		format := "That would save about %s a month."
 		if *saving < 0 {
-			format = "That would cost about $%.2f more a month."
+			format = "That would cost about %s more a month."
 		}
-		cost = fmt.Sprintf(format, math.Abs(*saving))
+		cost = fmt.Sprintf(format, stats.Dollars(math.Abs(*saving)))
 	}
 	if h.QualityChange != nil {
-		quality = fmt.Sprintf("The quality of this work would change by %+.3f.", *h.QualityChange)
+		quality = "The quality of this work would change by " + stats.Signed(*h.QualityChange, 3) + "."
 	}
 	return "Teammates could take its " + stats.Plural(tasks, "task") + ". " + cost + " " + quality
 }

@@ -80,8 +80,8 @@ func (s *scan) collapse(m *member) SignalTest {
 		return untested("collapse", fmt.Sprintf("It needs 2 scored tasks in the last %s, and 2 in the %d before.", recent, before))
 	}
 	return tested("collapse",
-		fmt.Sprintf("Its quality was %.3f over %d tasks in the last %s, and %.3f over %d in the %d before.",
-			fall.Own, fall.OwnN, recent, fall.Other, fall.OtherN, before),
+		fmt.Sprintf("Its quality was %.3f over %s tasks in the last %s, and %.3f over %s in the %d before.",
+			fall.Own, stats.Whole(fall.OwnN), recent, fall.Other, stats.Whole(fall.OtherN), before),
 		s.gap("Fall in quality", fall), s.notLuck(fall.P))
 }
 
@@ -96,8 +96,8 @@ func (s *scan) lag(m *member) SignalTest {
 		return untested("lag", "It and its teammates each need 2 scored tasks of the same types.")
 	}
 	return tested("lag",
-		fmt.Sprintf("Its quality was %.3f over %d tasks; on the same mix of task types its teammates' was %.3f over %d.",
-			lag.Own, lag.OwnN, lag.Other, lag.OtherN),
+		fmt.Sprintf("Its quality was %.3f over %s tasks; on the same mix of task types its teammates' was %.3f over %s.",
+			lag.Own, stats.Whole(lag.OwnN), lag.Other, stats.Whole(lag.OtherN)),
 		s.gap("Gap to its teammates", lag), s.notLuck(lag.P))
 }
 

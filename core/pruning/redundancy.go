@@ -93,8 +93,8 @@ func (s *scan) overlap(m *member, best match) SignalTest {
 		return untested("overlap", "It needs tasks in the last "+stats.Plural(s.PruningWindowDays, "day")+", to tell whether a teammate could take them.")
 	}
 	return tested("overlap",
-		fmt.Sprintf("Its skills overlap %s with those of %s, which has the skills and the standing for %d of its %s.",
-			similar.ObservedText(), best.teammate.Name, best.covered, stats.Plural(tasks, "task")),
+		fmt.Sprintf("Its skills overlap %s with those of %s, which has the skills and the standing for %s of its %s.",
+			similar.ObservedText(), best.teammate.Name, stats.Whole(best.covered), stats.Plural(tasks, "task")),
 		similar,
 		stats.NewCheck("Tasks that teammate could take", stats.Ratio(best.covered, tasks), stats.IsAtLeast, s.RedundancyCoverage, stats.Share))
 }

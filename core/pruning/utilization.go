@@ -3,6 +3,8 @@ package pruning
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"tenure/core/stats"
 )
 
@@ -19,6 +21,7 @@ func (s *scan) share(m *member) SignalTest {
 	}
 	even := float64(s.team.total.tasks) / float64(len(s.members))
 	return tested("share",
-		fmt.Sprintf("It did %d of the team's %s; an even share is %.1f.", m.total.tasks, stats.Plural(s.team.total.tasks, "task"), even),
+		fmt.Sprintf("It did %s of the team's %s; an even share is %s.",
+			stats.Whole(m.total.tasks), stats.Plural(s.team.total.tasks, "task"), humanize.FormatFloat("#,###.#", even)),
 		stats.NewCheck("Part of an even share", stats.Ratio(m.total.tasks, even), stats.IsUnder, s.UtilizationMinimum, stats.Share))
 }

@@ -3,8 +3,6 @@ package stats
 import (
 	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 )
 
 // NotReported is how a missing value reads, everywhere.
@@ -75,12 +73,4 @@ func (c Check) String() string {
 		return c.Name + ": " + c.ObservedText() + "; there must be none"
 	}
 	return c.Name + " is " + c.ObservedText() + "; it must be " + c.RequiredText()
-}
-
-// Plural writes a count with its noun, such as "1 episode" or "1,200 episodes".
-func Plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(count)) + " " + noun
 }

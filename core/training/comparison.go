@@ -83,5 +83,6 @@ func (c *AdapterComparison) conclude() {
 	} else if stats.Under(c.Interval.High, 0) {
 		c.Finding, verdict = Worse, "The adapter is worse than its base"
 	}
-	c.Summary = fmt.Sprintf("%s: %+.1f points over %s (95%% interval %+.1f to %+.1f).", verdict, gain.Mean, cases, c.Interval.Low, c.Interval.High)
+	c.Summary = fmt.Sprintf("%s: %s points over %s (95%% interval %s to %s).",
+		verdict, stats.Signed(gain.Mean, 1), cases, stats.Signed(c.Interval.Low, 1), stats.Signed(c.Interval.High, 1))
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -74,19 +73,10 @@ func Exact(number *float64) string {
 }
 
 // Signed writes a change with its sign, unless it rounds to zero.
-func Signed(change float64, decimals int) string {
-	digits := strconv.FormatFloat(math.Abs(change), 'f', decimals, 64)
-	switch {
-	case strings.Trim(digits, "0.") == "":
-		return digits
-	case change < 0:
-		return "−" + digits
-	}
-	return "+" + digits
-}
+func Signed(change float64, decimals int) string { return stats.Signed(change, decimals) }
 
 // Count writes a whole number with its thousands apart.
-func Count[N int | int64](count N) string { return humanize.Comma(int64(count)) }
+func Count[N int | int64](count N) string { return stats.Whole(count) }
 
 // OptionalCount is Count for a number that may not have been reported.
 func OptionalCount(count *int64) string {
@@ -102,22 +92,12 @@ func CountOf(part, whole int) string { return Count(part) + " of " + Count(whole
 // Plural writes a count with its noun, such as "1,200 episodes".
 func Plural(count int, noun string) string { return stats.Plural(count, noun) }
 
-// Money writes dollars, with more decimals for the fractions of a cent that one task can cost.
+// Money writes dollars that may not have been reported.
 func Money(usd *float64) string {
 	if usd == nil {
 		return stats.NotReported
 	}
-	sign, amount := "", math.Abs(*usd)
-	if *usd < 0 {
-		sign = "−"
-	}
-	switch {
-	case amount >= 1 || amount == 0:
-		return sign + "$" + humanize.FormatFloat("#,###.##", amount)
-	case amount < 0.00005:
-		return sign + "under $0.0001"
-	}
-	return fmt.Sprintf("%s$%.4f", sign, amount)
+	return stats.Dollars(*usd)
 }
 
 // Duration writes milliseconds.

@@ -3,6 +3,8 @@ package ui
 import (
 	"context"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 const dayLayout, dateLayout = "2 Jan", "2 Jan 2006"
@@ -30,6 +32,11 @@ func respell(date, layout string) string {
 // Moment writes a time, in the workspace's zone.
 func Moment(ctx context.Context, t time.Time) string {
 	return local(ctx, t).Format(dateLayout + ", 15:04")
+}
+
+// Since writes how long ago, or how soon, a moment is.
+func Since(ctx context.Context, t time.Time) string {
+	return humanize.RelTime(t, FrameOf(ctx).Now, "ago", "from now")
 }
 
 // Zone is the time zone of the page's workspace.
