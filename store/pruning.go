@@ -9,6 +9,7 @@ import (
 	"tenure/core/budget"
 	"tenure/core/fleet"
 	"tenure/core/pruning"
+	"tenure/core/routing"
 )
 
 // Pruning reads what a scan needs and keeps what it found.
@@ -24,10 +25,6 @@ func (s Pruning) Evidence(team fleet.Team, windowDays int) (evidence pruning.Tea
 		return evidence, err
 	}
 	ids := fleet.AgentIDs(evidence.Agents)
-	daysBack := func(days int) time.Time { return pruning.FirstDay(days, s.tx.Now, s.tx.Workspace.Zone()) }
-	if evidence.Days, err = s.tx.Summaries().Days(ids, daysBack(pruning.HistoryDays), daysBack(windowDays)); err != nil {
-		return evidence, err
-	}
 	if evidence.Standings, err = s.tx.Standings().OfWork(ids); err != nil {
 		return evidence, err
 	}
@@ -41,25 +38,45 @@ func (s Pruning) Evidence(team fleet.Team, windowDays int) (evidence pruning.Tea
 	for i, agent := range evidence.Agents {
 		evidence.Agents[i].ActiveTasks += running[agent.ID]
 	}
-	err = s.addWork(&evidence, ids, daysBack(windowDays))
+	err = s.addDays(&evidence, ids, windowDays)
 	return evidence, err
 }
 
-// addWork reads the window's work, every skill ever required and the month's spend, in one pass over the team's days.
-func (s Pruning) addWork(evidence *pruning.TeamEvidence, agentIDs []int64, windowStart time.Time) error {
+// addDays reads the team's days once, which is most of a scan's time, and sums them two ways. A row with a date is
+// an agent's day, split by task type within the window. One without is a kind of its work, over all time.
+func (s Pruning) addDays(evidence *pruning.TeamEvidence, agentIDs []int64, windowDays int) error {
+	daysBack := func(days int) string { return dateText(pruning.FirstDay(days, s.tx.Now, s.tx.Workspace.Zone())) }
 	rows, err := list[struct {
-		pruning.Work
-		TasksEver int
-		MonthUSD  *float64
+		fleet.Day
+		On             *time.Time
+		Difficulty     routing.Difficulty
+		RequiredSkills []string
+		TasksEver      int
+		MonthUSD       *float64
 	}](s.tx, `
-		SELECT agent_id, task_type, difficulty, required_skills, coalesce(sum(tasks) FILTER (WHERE date >= $3), 0) AS tasks, sum(tasks) AS tasks_ever,
-		       sum(cost_usd) FILTER (WHERE priced > 0 AND date >= $4) AS month_usd
-		FROM work_days WHERE workspace_id = $1 AND agent_id = ANY($2) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`,
-		pq.Array(agentIDs), dateText(windowStart), dateText(budget.MonthOf(s.tx.Today())))
+		WITH days AS MATERIALIZED (
+			SELECT agent_id, date, task_type, difficulty, required_skills, tasks, graded, passed, quality_sum, quality_squares,
+			       tasks_priced, tasks_cost_usd, priced, cost_usd FROM work_days WHERE workspace_id = $1 AND agent_id = ANY($2))
+		SELECT agent_id, date AS on, CASE WHEN date >= $4 THEN task_type ELSE '' END AS task_type, '' AS difficulty, NULL AS required_skills,
+		       sum(tasks) AS tasks, sum(graded) AS graded, sum(passed) AS passed, sum(quality_sum) AS quality_sum, sum(quality_squares) AS quality_squares,
+		       sum(tasks_priced) AS priced, sum(tasks_cost_usd) AS cost_usd, 0 AS tasks_ever, NULL AS month_usd
+		FROM days WHERE date >= $3 GROUP BY 1, 2, 3
+		UNION ALL
+		SELECT agent_id, NULL, task_type, difficulty, required_skills, coalesce(sum(tasks) FILTER (WHERE date >= $4), 0), 0, 0, 0, 0, 0, 0,
+		       sum(tasks), sum(cost_usd) FILTER (WHERE priced > 0 AND date >= $5)
+		FROM days GROUP BY 1, 3, 4, 5
+		ORDER BY 2, 1, 3, 4, 5`,
+		pq.Array(agentIDs), daysBack(pruning.HistoryDays), daysBack(windowDays), dateText(budget.MonthOf(s.tx.Today())))
 	for _, row := range rows {
-		if row.Tasks > 0 {
-			evidence.Work = append(evidence.Work, row.Work)
-		} else if row.TasksEver > 0 {
+		switch {
+		case row.On != nil:
+			row.Date = row.On.UTC()
+			evidence.Days = append(evidence.Days, row.Day)
+		case row.Tasks > 0:
+			evidence.Work = append(evidence.Work, pruning.Work{
+				AgentID: row.AgentID, TaskType: row.TaskType, Difficulty: row.Difficulty, RequiredSkills: row.RequiredSkills, Tasks: row.Tasks,
+			})
+		case row.TasksEver > 0:
 			evidence.RequiredSkills = append(evidence.RequiredSkills, row.RequiredSkills...)
 		}
 		if row.MonthUSD != nil {

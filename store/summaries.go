@@ -95,19 +95,6 @@ func (s Summaries) sumTotals(agentIDs []int64, rewrites int) error {
 		FROM calendar c WHERE workspace_id = $1 AND id = ANY($2)`, pq.Array(agentIDs), s.tx.Now, rewrites)
 }
 
-// Days lists the agents' daily sums from a date on, oldest first. Before typedFrom, a day is not split by task type.
-func (s Summaries) Days(agentIDs []int64, from, typedFrom time.Time) ([]fleet.Day, error) {
-	days, err := list[fleet.Day](s.tx, `
-		SELECT agent_id, date, CASE WHEN date >= $4 THEN task_type ELSE '' END AS task_type, sum(tasks) AS tasks, sum(graded) AS graded, sum(passed) AS passed,
-		       sum(quality_sum) AS quality_sum, sum(quality_squares) AS quality_squares, sum(tasks_priced) AS priced, sum(tasks_cost_usd) AS cost_usd
-		FROM work_days WHERE workspace_id = $1 AND agent_id = ANY($2) AND date >= $3
-		GROUP BY 2, 1, 3 ORDER BY 2, 1, 3`, pq.Array(agentIDs), dateText(from), dateText(typedFrom))
-	for i := range days {
-		days[i].Date = days[i].Date.UTC()
-	}
-	return days, err
-}
-
 // TaskTypes lists the task types that have episodes. It steps from one to the next in the index, and so reads no more days than that.
 func (s Summaries) TaskTypes() ([]string, error) {
 	return list[string](s.tx, `
