@@ -28,7 +28,7 @@ type overview[Question, Answer any] struct {
 
 // Dated is part of a reply that can come from an overview.
 type Dated struct {
-	AsOf *time.Time `json:"as_of" doc:"In a large workspace, when the fleet's figures were worked out, at most a minute ago; null if they are current"`
+	AsOf *time.Time `json:"as_of" doc:"In a large workspace, when the fleet's figures last held, at most a minute ago; null if they are current"`
 }
 
 func (o overview[Question, Answer]) key(question Question) store.Question {

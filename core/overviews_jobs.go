@@ -69,7 +69,7 @@ func (s Overviews) due(tx *store.Tx) (due []store.Question, err error) {
 		return nil, err
 	}
 	for _, key := range slices.Concat(usualOverviews, asked) {
-		if fresh, err := tx.Overviews().Has(key, state, tx.Now.Add(-overviewRenewal)); err != nil {
+		if fresh, err := tx.Overviews().Confirm(key, state, tx.Now.Add(-overviewRenewal)); err != nil {
 			return nil, err
 		} else if !fresh && !slices.Contains(due, key) {
 			due = append(due, key)

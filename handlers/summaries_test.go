@@ -224,3 +224,18 @@ func TestALargeWorkspacesOverviewsShowTheirAgeAndNoVerdictReadsThem(t *testing.T
 	c.admin.ok("PUT /agents/ada", object{"name": "eve"})
 	assert.Equal(t, "eve", board().Get("items.0.agent").String(), "no overview outlives a name")
 }
+
+func TestTheFirstEpisodeAfterAQuietTimeMakesNoReaderWait(t *testing.T) {
+	t.Parallel()
+	c := newChurn(t, 0)
+	c.admin.report(flawless("ada", 30))
+	require.NoError(t, c.core.Overviews.Renew(t.Context(), c.service))
+	c.wait(10 * time.Minute)
+	require.NoError(t, c.core.Overviews.Renew(t.Context(), c.service))
+
+	c.admin.report(flawless("ada", 30, failure))
+
+	board := c.admin.get("/leaderboards/results")
+	assert.EqualValues(t, 1, board.Get("items.0.success_rate").Float(), "it is the kept answer")
+	assert.WithinDuration(t, c.now(), board.Get("as_of").Time(), time.Minute)
+}

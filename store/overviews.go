@@ -47,9 +47,13 @@ func (s Overviews) Find(question Question, now FleetState, madeAfter time.Time) 
 	return find[Overview](s.tx, `SELECT basis, revision, answer, made_at`+fromFreshOverview, question.Name, question.Question, now.Basis, now.Revision, madeAfter)
 }
 
-// Has reports whether Find would return an answer.
-func (s Overviews) Has(question Question, now FleetState, madeAfter time.Time) (bool, error) {
-	return value[bool](s.tx, `SELECT count(*) > 0`+fromFreshOverview, question.Name, question.Question, now.Basis, now.Revision, madeAfter)
+// Confirm reports whether Find would return an answer. An older one that still holds is dated now,
+// so that the first episode after a quiet time does not leave it too old to show.
+func (s Overviews) Confirm(question Question, now FleetState, madeAfter time.Time) (bool, error) {
+	return value[bool](s.tx, `
+		WITH confirmed AS (
+			UPDATE overviews SET made_at = $7 WHERE workspace_id = $1 AND name = $2 AND question = $3 AND basis = $4 AND revision = $5 AND made_at <= $6)
+		SELECT count(*) > 0`+fromFreshOverview, question.Name, question.Question, now.Basis, now.Revision, madeAfter, s.tx.Now)
 }
 
 // Keep stores an answer, unless a later one is there. asked says that a reader had to wait for it.
