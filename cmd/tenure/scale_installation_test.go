@@ -52,6 +52,7 @@ func install(b *testing.B, of size) *installation {
 	}
 	jar, _ := cookiejar.New(nil)
 	in := &installation{fleet: newSimulatedFleet(of.agents), browser: &http.Client{Jar: jar, Transport: &http.Transport{MaxIdleConnsPerHost: 128}}}
+	started := time.Now().Unix()
 	in.process = startServerIn(b, dir, nil, "--demo")
 	in.db = storetest.Open(b, localpg.RunningURL(dir)).Pool()
 	in.submit(in.link("operator"), nil)
@@ -60,6 +61,9 @@ func install(b *testing.B, of size) *installation {
 		in.fill(b, of)
 	}
 	require.GreaterOrEqual(b, in.number(`SELECT sum(episodes) FROM agents`), of.episodes, "remove the half-filled %s", dir)
+	await(b, "the jobs of a start are queued", func() bool {
+		return in.number(fmt.Sprintf(`SELECT count(*) FROM river_job WHERE kind = 'retention_check' AND finalized_at > to_timestamp(%d)`, started)) > 0
+	})
 	in.settle()
 	return in
 }
