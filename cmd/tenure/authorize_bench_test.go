@@ -12,13 +12,17 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tenure/store/storetest"
 )
 
 // BenchmarkAuthorize sends 1,000 requests a second to a real server, whether or not the earlier ones have
 // been answered. Its floor is a route that makes one indexed query, for the token. Every team has every cap.
 func BenchmarkAuthorize(b *testing.B) {
 	const agents, teams, perSecond, seconds = 1000, 20, 1000, 10
-	server := startServer(b)
+	database := storetest.URL(b)
+	server := startServerIn(b, b.TempDir(), []string{"DATABASE_URL=" + database})
 	var episodes []string
 	for i := range agents {
 		episodes = append(episodes, fmt.Sprintf(`{"agent": "agent-%d", "cost_usd": 0.01}`, i))
@@ -29,6 +33,10 @@ func BenchmarkAuthorize(b *testing.B) {
 	}
 	for i := range teams {
 		server.api(fmt.Sprintf("PUT /teams/team-%d", i), `{"monthly_budget_usd": 1000, "daily_budget_usd": 1, "task_budget_usd": 1}`)
+	}
+	for _, statement := range []string{"VACUUM ANALYZE", "CHECKPOINT"} { // or they would follow the set-up while requests are timed
+		_, err := storetest.Open(b, database).Pool().Exec(statement)
+		require.NoError(b, err)
 	}
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 	call := func(method, path, body string) {
