@@ -24,28 +24,39 @@ func spacingCollections(next http.Handler) http.Handler {
 	if os.Getenv("GOGC") != "" {
 		return next
 	}
-	var served atomic.Int64
-	afterEachCollection(func(sinceLast time.Duration) {
+	load := &traffic{since: time.Now()}
+	afterEachCollection(func() {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
-		debug.SetGCPercent(gcPercent(float64(served.Swap(0))/sinceLast.Seconds(), live[0].Value.Uint64()))
+		debug.SetGCPercent(load.gcPercent(time.Now(), live[0].Value.Uint64()))
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		served.Add(1)
+		load.requests.Add(1)
 		next.ServeHTTP(w, r)
 	})
 }
 
-func gcPercent(requestsPerSecond float64, liveBytes uint64) int {
-	if requestsPerSecond < busyRequestsPerSecond {
+// traffic counts the requests since a moment.
+type traffic struct {
+	requests atomic.Int64
+	since    time.Time
+	busy     bool
+}
+
+// gcPercent judges the rate over a second or more, since an import's collections can be milliseconds apart.
+func (t *traffic) gcPercent(now time.Time, liveBytes uint64) int {
+	if seconds := now.Sub(t.since).Seconds(); seconds >= 1 {
+		t.busy, t.since = float64(t.requests.Swap(0)) >= busyRequestsPerSecond*seconds, now
+	}
+	if !t.busy {
 		return usualGCPercent
 	}
 	return max(usualGCPercent, int(100*busyGarbageBytes/liveBytes))
 }
 
-func afterEachCollection(do func(sinceLast time.Duration)) {
-	runtime.AddCleanup(new(*int), func(last time.Time) {
-		do(time.Since(last))
+func afterEachCollection(do func()) {
+	runtime.AddCleanup(new(*int), func(do func()) {
+		do()
 		afterEachCollection(do)
-	}, time.Now())
+	}, do)
 }
