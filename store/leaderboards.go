@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/lib/pq"
 
 	"tenure/core/evaluation"
@@ -25,13 +27,31 @@ func (s Leaderboards) Tallies(taskType string, period fleet.Period) ([]harness.T
 	where.andIf(taskType != "", `task_type = ?`, taskType)
 	where.andIf(start != nil, `counted_at >= ?`, start)
 	where.andIf(end != nil, `counted_at < ?`, end)
-	return list[harness.TaskTally](s.tx, `
-		SELECT a.name AS agent, t.task_type, t.task_id, t.trials, t.successes, t.priced, t.cost_usd, t.timed, t.latency_ms FROM (
+	// There can be half a million, so their list is made once, at its full size, and they share their names.
+	var tallies []harness.TaskTally
+	names := map[string]string{}
+	shared := func(name string) string {
+		if _, seen := names[name]; !seen {
+			names[name] = name
+		}
+		return names[name]
+	}
+	err = each(s.tx, func(row countedTally) {
+		row.Agent, row.TaskType, row.TaskID = shared(row.Agent), shared(row.TaskType), shared(row.TaskID)
+		tallies = append(slices.Grow(tallies, row.Total-len(tallies)), row.TaskTally)
+	}, `
+		SELECT a.name AS agent, t.task_type, t.task_id, t.trials, t.successes, t.priced, t.cost_usd, t.timed, t.latency_ms, count(*) OVER () AS total FROM (
 			SELECT agent_id, task_type, task_id, count(*) AS trials, count(*) FILTER (WHERE success) AS successes,
 			       count(cost_usd) AS priced, coalesce(sum(cost_usd), 0) AS cost_usd,
 			       count(latency_ms) AS timed, coalesce(sum(latency_ms), 0) AS latency_ms
 			FROM episodes WHERE workspace_id = $1 AND usable AND NOT benchmark`+where.sql+` GROUP BY 1, 2, 3) t
 		JOIN agents a ON a.id = t.agent_id`, where.args...)
+	return tallies, err
+}
+
+type countedTally struct {
+	harness.TaskTally
+	Total int
 }
 
 // ScoredRuns lists the agents' finished runs of a version of a suite, oldest first. A partial run stands for the score

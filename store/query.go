@@ -56,26 +56,34 @@ func (tx *Tx) change(what, query string, args ...any) error {
 	return err
 }
 
-// list returns every row. Columns fill the fields of T by name, and a jsonb column fills a field of any shape.
-func list[T any](tx *Tx, query string, args ...any) ([]T, error) {
+// each passes on every row. Columns fill the fields of T by name, and a jsonb column fills a field of any shape.
+func each[T any](tx *Tx, take func(T), query string, args ...any) error {
 	rows, err := tx.sql.QueryContext(tx.ctx, query, tx.arguments(args)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
 	var item, zero T
 	targets, err := scanTargets(rows, &item)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	items := []T{}
 	for ; rows.Next(); item = zero {
 		if err := rows.Scan(targets...); err != nil {
-			return nil, err
+			return err
 		}
-		items = append(items, item)
+		take(item)
 	}
-	return items, rows.Err()
+	return rows.Err()
+}
+
+// list returns every row.
+func list[T any](tx *Tx, query string, args ...any) ([]T, error) {
+	items := []T{}
+	if err := each(tx, func(item T) { items = append(items, item) }, query, args...); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 // find returns the first row, or nil.
