@@ -120,6 +120,19 @@ func TestNothingIsAllowedWhileTheDatabaseIsFrozen(t *testing.T) {
 	assert.Equal(t, "allow", own.decision(object{"action": "search"}))
 }
 
+func TestAuthorizationDoesNotWaitForTransactions(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	own := a.agentAt("scout", "autonomous")
+	for range a.db.Pool().Stats().MaxOpenConnections {
+		held, err := a.db.Pool().Begin()
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, held.Rollback()) })
+	}
+
+	assert.Equal(t, "allow", own.decision(object{"action": "search"}))
+}
+
 func TestDetailsAreHeldToTheLimits(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)

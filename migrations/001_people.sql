@@ -82,7 +82,7 @@ CREATE TABLE policies (
     created_by    text NOT NULL,
     created_at    timestamptz NOT NULL,
     PRIMARY KEY (workspace_id, version)
-);
+) WITH (toast_tuple_target = 8160); -- each authorization reads the settings, which are then not compressed
 
 -- Its references have no foreign keys, because an entry outlives what it describes.
 CREATE TABLE audit_log (

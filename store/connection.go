@@ -90,18 +90,17 @@ func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (dri
 	return watchedTx{Tx: tx, release: release}, nil
 }
 
-// preparedKey marks the context of a Glance.
-type preparedKey struct{}
-
 // jobPoll starts the query that River sends many times a second, and which takes far longer to plan than to run.
 const jobPoll = "-- name: JobGetAvailable "
 
 // QueryContext keeps the statement of a Glance or a poll for next time, and bounds it by the socket's own deadline.
 func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	if ctx.Value(preparedKey{}) == nil && !strings.HasPrefix(query, jobPoll) {
+	deadline, glancing := glanceDeadline(ctx)
+	if strings.HasPrefix(query, jobPoll) {
+		deadline, _ = ctx.Deadline()
+	} else if !glancing {
 		return c.pqConnection.QueryContext(ctx, query, args)
 	}
-	deadline, _ := ctx.Deadline()
 	if err := c.socket.SetDeadline(deadline); err != nil {
 		return nil, driver.ErrBadConn
 	}

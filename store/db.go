@@ -4,6 +4,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/lib/pq"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"tenure/core/auth"
 	"tenure/core/fault"
@@ -22,13 +23,13 @@ const (
 	connectTimeout = 5 * time.Second
 	// DefaultTimeout bounds a transaction whose context has no deadline of its own.
 	DefaultTimeout = 10 * time.Second
-	glanceTimeout  = 5 * time.Second
 	maxAttempts    = 4
 )
 
-// DB is a pool of connections to Tenure's database.
+// DB holds the connections to Tenure's database.
 type DB struct {
-	pool *sqlx.DB
+	pool    *sqlx.DB
+	glances glancePool
 	// jobs only inserts; the workers have a client of their own.
 	jobs  *river.Client[*sql.Tx]
 	clock func() time.Time
@@ -50,22 +51,27 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		config.Runtime = map[string]string{}
 	}
 	config.Runtime["timezone"] = "UTC" // so that times come back the same whatever the database's own zone
-	pool := sqlx.NewDb(sql.OpenDB(connector{config}), "postgres")
-	pool.SetMaxOpenConns(maxConnections)
-	pool.SetMaxIdleConns(maxConnections)
-	pool.SetConnMaxIdleTime(5 * time.Minute)
+	pool := openPool(config, maxConnections)
 	if err := pool.PingContext(ctx); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("connecting to the database: %w", err)
 	}
 	jobs, err := river.NewClient(riverdatabasesql.New(pool.DB), &river.Config{})
-	return &DB{pool: pool, jobs: jobs, clock: time.Now, address: url, password: config.Password}, err
+	return &DB{pool: pool, glances: openGlancePool(config), jobs: jobs, clock: time.Now, address: url, password: config.Password}, err
+}
+
+func openPool(config pq.Config, size int) *sqlx.DB {
+	pool := sqlx.NewDb(sql.OpenDB(connector{config}), "postgres")
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	pool.SetConnMaxIdleTime(5 * time.Minute)
+	return pool
 }
 
 // Close closes every connection.
-func (db *DB) Close() error { return db.pool.Close() }
+func (db *DB) Close() error { return errors.Join(db.glances.Close(), db.pool.Close()) }
 
-// Pool is the underlying pool, for the job queue.
+// Pool is the pool of the transactions, for the job queue.
 func (db *DB) Pool() *sql.DB { return db.pool.DB }
 
 // WithClock returns a view of the same pool whose transactions read another clock.
@@ -94,6 +100,8 @@ type Tx struct {
 	ctx  context.Context
 	sql  sqlx.ExtContext
 	jobs *river.Client[*sql.Tx]
+	// turns is nil except in a Glance.
+	turns *semaphore.Weighted
 }
 
 // Read runs work on one consistent snapshot.
@@ -105,28 +113,6 @@ func (db *DB) Read(ctx context.Context, workspace auth.Workspace, work func(*Tx)
 // so it must have no effect outside the transaction.
 func (db *DB) Write(ctx context.Context, workspace auth.Workspace, work func(*Tx) error) error {
 	return db.transact(ctx, workspace, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, work)
-}
-
-// Glance runs queries that need no snapshot in common, each prepared once and sent in one round trip.
-// It is for what every call of an agent waits on.
-func (db *DB) Glance(ctx context.Context, workspace auth.Workspace, work func(*Tx) error) error {
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, preparedKey{}, true), glanceTimeout)
-	defer cancel()
-	return explain(ctx, work(&Tx{Workspace: workspace, Now: db.Now(), ctx: ctx, sql: db.pool}))
-}
-
-// Together runs reads that need nothing of each other: at once in a Glance, and in turn in a transaction.
-func (tx *Tx) Together(reads ...func() error) error {
-	var group errgroup.Group
-	_, glancing := tx.sql.(*sqlx.DB)
-	for _, read := range reads {
-		if glancing {
-			group.Go(read)
-		} else if err := read(); err != nil {
-			return err
-		}
-	}
-	return group.Wait()
 }
 
 // In returns the same transaction, bound to a workspace that it has just found or made.

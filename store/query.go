@@ -30,7 +30,7 @@ func (tx *Tx) arguments(args []any) []any {
 }
 
 // unbound returns the same transaction without its workspace, for the tables that belong to none.
-func (tx *Tx) unbound() *Tx { return &Tx{Now: tx.Now, ctx: tx.ctx, sql: tx.sql} }
+func (tx *Tx) unbound() *Tx { return &Tx{Now: tx.Now, ctx: tx.ctx, sql: tx.sql, turns: tx.turns} }
 
 func (tx *Tx) exec(query string, args ...any) error {
 	_, err := tx.affect(query, args...)
@@ -58,7 +58,12 @@ func (tx *Tx) change(what, query string, args ...any) error {
 
 // each passes on every row. Columns fill the fields of T by name, and a jsonb column fills a field of any shape.
 func each[T any](tx *Tx, take func(T), query string, args ...any) error {
-	rows, err := tx.sql.QueryContext(tx.ctx, query, tx.arguments(args)...)
+	ctx, endTurn, err := tx.takeTurn()
+	if err != nil {
+		return err
+	}
+	defer endTurn()
+	rows, err := tx.sql.QueryContext(ctx, query, tx.arguments(args)...)
 	if err != nil {
 		return err
 	}
