@@ -15,7 +15,7 @@ import (
 const (
 	// glanceConnections are few, so that a burst finds them open and their statements prepared.
 	glanceConnections = 8
-	glanceTimeout = 5 * time.Second
+	glanceTimeout     = 5 * time.Second
 )
 
 // glancePool has connections of its own, so that no glance waits for a transaction to end.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"tenure/core/fleet"
+	"tenure/core/stats"
 )
 
 const (
@@ -93,7 +94,7 @@ func (t *Tally) Gaps(coverage float64) []Gap {
 func (t *Tally) Warnings(coverage float64) (warnings []string) {
 	for _, gap := range t.Gaps(coverage) {
 		warnings = append(warnings, fmt.Sprintf("%s is reported by %s of %s rows, and the exam needs it in %s%%: match a column to it, or set a value that is true of every row",
-			gap.Field, humanize.Comma(int64(gap.Rows)), humanize.Comma(int64(t.Good())), humanize.FtoaWithDigits(100*coverage, 2)))
+			gap.Field, stats.Whole(gap.Rows), stats.Whole(t.Good()), humanize.FtoaWithDigits(100*coverage, 2)))
 	}
 	return warnings
 }

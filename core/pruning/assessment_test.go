@@ -101,3 +101,14 @@ func TestAnAgentWithoutEpisodesIsKept(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotRegexp(t, `"(checks|tests|transfers|task_types)":null`, string(encoded))
 }
+
+func TestASavingIsWordedByItsSignAndSize(t *testing.T) {
+	for saving, words := range map[float64]string{
+		1200:     "That would save about $1,200.00 a month.",
+		-3.5:     "That would cost about $3.50 more a month.",
+		0:        "That would change the cost by less than a cent a month.",
+		-0.00001: "That would change the cost by less than a cent a month.",
+	} {
+		assert.Contains(t, Handover{MonthlySavingUSD: &saving}.describe(10), words)
+	}
+}

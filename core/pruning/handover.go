@@ -132,16 +132,21 @@ func (h Handover) describe(tasks int) string {
 	if h.Uncovered > 0 {
 		return fmt.Sprintf("No teammate is known to be able to take %s of its %s.", stats.Whole(h.Uncovered), stats.Plural(tasks, "task"))
 	}
-	cost, quality := "The saving is unknown, since costs are missing.", "The change in quality is unknown."
-	if saving := h.MonthlySavingUSD; saving != nil {
-		format := "That would save about %s a month."
-		if *saving < 0 {
-			format = "That would cost about %s more a month."
-		}
-		cost = fmt.Sprintf(format, stats.Dollars(math.Abs(*saving)))
-	}
+	quality := "The change in quality is unknown."
 	if h.QualityChange != nil {
 		quality = "The quality of this work would change by " + stats.Signed(*h.QualityChange, 3) + "."
 	}
-	return "Teammates could take its " + stats.Plural(tasks, "task") + ". " + cost + " " + quality
+	return "Teammates could take its " + stats.Plural(tasks, "task") + ". " + describeSaving(h.MonthlySavingUSD) + " " + quality
+}
+
+func describeSaving(monthlyUSD *float64) string {
+	switch {
+	case monthlyUSD == nil:
+		return "The saving is unknown, since costs are missing."
+	case math.Abs(*monthlyUSD) < 0.01:
+		return "That would change the cost by less than a cent a month."
+	case *monthlyUSD < 0:
+		return "That would cost about " + stats.Dollars(-*monthlyUSD) + " more a month."
+	}
+	return "That would save about " + stats.Dollars(*monthlyUSD) + " a month."
 }
