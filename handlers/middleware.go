@@ -89,3 +89,14 @@ func isUpload(request *http.Request) bool {
 func withStack(_ echo.Context, err error, stack []byte) error {
 	return fmt.Errorf("panic: %w\n%s", err, stack)
 }
+
+// dropClosingSlash finds a page whose address was typed with one. Elsewhere that slash may stand before a name that a program left empty.
+func dropClosingSlash(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		address := c.Request().URL
+		if c.Request().Method == http.MethodGet && strings.HasPrefix(address.RawPath, "/w/") && strings.HasSuffix(address.RawPath, "/") {
+			address.RawPath, address.Path = strings.TrimSuffix(address.RawPath, "/"), strings.TrimSuffix(address.Path, "/")
+		}
+		return next(c)
+	}
+}

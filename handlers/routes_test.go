@@ -217,3 +217,14 @@ func TestEveryRouteFromAnotherWorkspace(t *testing.T) {
 	assert.Equal(t, before, a.auditLength())
 	assert.EqualValues(t, 1, a.admin.get("/agents/hush").Get("episodes").Int())
 }
+
+func TestAPageIsFoundWithAClosingSlash(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(flawless("scout/", 1))
+
+	assert.Contains(t, a.admin.page("/").text(), "Inbox")
+	assert.Equal(t, "scout/", a.admin.page("/agents/scout%2F/").html().Find("h1").Contents().First().Text())
+	assert.Equal(t, 200, a.admin.page("/agents/scout%2F").status)
+	assert.Equal(t, 404, a.admin.call("GET /agents/", nil).status)
+}

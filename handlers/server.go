@@ -46,7 +46,7 @@ func New(services *core.Services, settings Settings) *echo.Echo {
 	router := echo.New()
 	router.HTTPErrorHandler = s.showError
 	router.IPExtractor = s.visitorAddress()
-	router.Pre(s.undoProxy)
+	router.Pre(s.undoProxy, dropClosingSlash)
 	router.Use(observer.observe, middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), secureHeaders, unescapeParams)
 
 	router.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })

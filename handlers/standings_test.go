@@ -101,3 +101,16 @@ func TestAStandingRestsOnTheNewestSixty(t *testing.T) {
 	a.admin.report(flawless("scout", 1))
 	assert.InDelta(t, 100, a.standing("scout"), 1e-9)
 }
+
+func TestACrowdedHeatMapHasAKey(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	for i := range 12 {
+		a.admin.report(flawless("scout", 1, object{"task_type": fmt.Sprint("domain-", i)}))
+	}
+	assert.Empty(t, a.admin.page("/standings").html().Find(".key").Text())
+
+	a.admin.report(flawless("scout", 1, object{"task_type": "one-more"}))
+
+	assert.Regexp(t, `medium from 25\s*hard from 50\s*blocker from 75`, a.admin.page("/standings").html().Find(".key").Text())
+}
