@@ -11,7 +11,6 @@ import (
 	"tenure/core/fleet"
 	"tenure/core/listing"
 	"tenure/core/policy"
-	"tenure/core/routing"
 	"tenure/store"
 )
 
@@ -160,22 +159,4 @@ func (s Budgets) SetAgentCap(ctx context.Context, actor auth.Actor, name string,
 		entry.AgentID = &agent.ID
 		return agent, tx.Audit().Append(actor, entry)
 	})
-}
-
-// applyBudgets marks the candidates that a cap holds back, and those whose team is short of money.
-func applyBudgets(candidates []routing.Candidate, teams []store.TeamAccount, agents []budget.Account, taskCostUSD float64, lines policy.Budgets) {
-	positions, days := make(map[int64]budget.Position, len(teams)), make(map[int64]budget.Use, len(agents))
-	for _, team := range teams {
-		positions[team.TeamID] = budget.Position{AtCap: team.AtCap, Month: team.Use, Task: budget.Use{CapUSD: team.TaskCapUSD, SpentUSD: taskCostUSD}}
-	}
-	for _, agent := range agents {
-		days[agent.AgentID] = agent.Use
-	}
-	for i := range candidates {
-		candidate := &candidates[i]
-		position := positions[candidate.TeamID]
-		position.CostTier, position.Day = candidate.CostTier, days[candidate.AgentID]
-		hold := position.Hold()
-		candidate.OverBudget, candidate.Waits, candidate.BudgetTight = hold.Reason, hold.Waits, position.Month.Reaches(lines.BudgetTight)
-	}
 }

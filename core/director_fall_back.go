@@ -25,7 +25,7 @@ func fallBack(tx *store.Tx, task director.Task, need routing.Need, refused routi
 	if brief.Team, brief.TaskCostUSD = team.Name, need.TaskCostUSD; brief.BudgetUSD != nil && task.CostUSD != nil {
 		brief.BudgetUSD = new(max(0, *brief.BudgetUSD-*task.CostUSD))
 	}
-	if choice, err := routeTask(tx, brief.Need, "", settings); err != nil || choice.Agent == nil {
+	if choice, err := routeTask(tx, brief.Asks(), "", settings); err != nil || choice.Agent == nil {
 		return "", err
 	}
 	next, err := submit(tx, auth.Service(tx.Workspace, task.RequestedBy), brief)

@@ -72,8 +72,8 @@ func checkPinned(tx *store.Tx, name string) error {
 func assign(tx *store.Tx, tasks []director.Task, settings policy.Settings) error {
 	choices := map[string]routing.Choice{}
 	for i := range tasks {
-		need, pinned := tasks[i].Brief.Need, tasks[i].Pinned()
-		key, err := json.Marshal([]any{need, pinned})
+		need, pinned := tasks[i].Brief.Asks(), tasks[i].Pinned()
+		key, err := json.Marshal([]any{need, need.OnlyFree, pinned})
 		choice, known := choices[string(key)]
 		if err == nil && !known {
 			choice, err = routeTask(tx, need, pinned, settings)

@@ -142,7 +142,7 @@ func (a attempter) claim(tx *store.Tx) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	need := task.Brief.Need
+	need := task.Brief.Asks()
 	need.TaskCostUSD += *cmp.Or(task.CostUSD, new(0.0))
 	choice, err := routeTask(tx, need, *task.Agent, current.Settings)
 	switch {
@@ -185,9 +185,8 @@ func (a attempter) settle(tx *store.Tx, attempt director.TaskAttempt) error {
 
 // record adds a checked attempt to a task. It prices one that reports no cost, so that budgets can stop the next.
 func record(tx *store.Tx, task *director.Task, attempt director.TaskAttempt) error {
-	priced := []fleet.Episode{{CountedAt: tx.Now, Report: fleet.Report{
-		Model: attempt.Model, CostUSD: attempt.CostUSD, InputTokens: attempt.InputTokens, OutputTokens: attempt.OutputTokens,
-	}}}
+	priced := []fleet.Episode{{CountedAt: tx.Now, Report: fleet.Report{Model: attempt.Model, CostUSD: attempt.CostUSD}}}
+	attempt.AddTokensTo(&priced[0].Report)
 	err := computeCosts(tx, priced)
 	attempt.CostUSD, attempt.CostComputed = priced[0].CostUSD, priced[0].CostComputed
 	task.Record(attempt, tx.Now)

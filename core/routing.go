@@ -36,16 +36,65 @@ func route(tx *store.Tx, need routing.Need, settings policy.Settings) (routing.C
 		return routing.Choice{}, err
 	}
 	var candidates []routing.Candidate
-	var teams []store.TeamAccount
-	var capped []budget.Account
+	var spent spending
 	err = tx.Together(
 		func() (err error) { candidates, err = tx.Standings().Candidates(need); return },
-		func() (err error) { teams, err = tx.Budgets().Teams(); return },
-		func() (err error) { capped, err = tx.Budgets().Agents(1); return },
+		func() (err error) { spent.teams, err = tx.Budgets().Teams(); return },
+		func() error { return spent.readAgents(tx, need) },
 	)
 	if err != nil {
 		return routing.Choice{}, err
 	}
-	applyBudgets(candidates, teams, capped, need.TaskCostUSD, settings.Budgets)
+	spent.mark(candidates, need, settings.Budgets)
 	return routing.Route(need, candidates, settings.Routing), nil
+}
+
+// spending is what routing knows of the budgets.
+type spending struct {
+	teams []store.TeamAccount
+	// agents holds at least those that are at their day's cap.
+	agents []budget.Account
+	open   []store.OpenSpend
+}
+
+// readAgents also reads, for the director, what its unfinished tasks have cost. With that, any agent may be at its cap.
+func (s *spending) readAgents(tx *store.Tx, need routing.Need) (err error) {
+	if need.Calls {
+		if s.open, err = tx.Budgets().OfOpenTasks(); err != nil {
+			return err
+		}
+	}
+	share := 1.0
+	if len(s.open) > 0 {
+		share = 0
+	}
+	s.agents, err = tx.Budgets().Agents(share)
+	return err
+}
+
+// mark notes the candidates that a cap holds back, and those whose team is short of money.
+func (s *spending) mark(candidates []routing.Candidate, need routing.Need, lines policy.Budgets) {
+	positions, days := make(map[int64]budget.Position, len(s.teams)), make(map[int64]budget.Use, len(s.agents))
+	for _, team := range s.teams {
+		positions[team.TeamID] = budget.Position{AtCap: team.AtCap, Month: team.Use, Task: budget.Use{CapUSD: team.TaskCapUSD, SpentUSD: need.TaskCostUSD}}
+	}
+	for _, agent := range s.agents {
+		days[agent.AgentID] = agent.Use
+	}
+	for _, open := range s.open {
+		position, day := positions[open.TeamID], days[open.AgentID]
+		position.Month.SpentUSD += open.CostUSD
+		day.SpentUSD += open.CostUSD
+		positions[open.TeamID], days[open.AgentID] = position, day
+	}
+	for i := range candidates {
+		candidate := &candidates[i]
+		position := positions[candidate.TeamID]
+		position.CostTier, position.Day = candidate.CostTier, days[candidate.AgentID]
+		hold := position.Hold()
+		if need.OnlyFree && candidate.CostTier > 0 {
+			hold = budget.Hold{Reason: "It is not free, and the task has no budget."}
+		}
+		candidate.OverBudget, candidate.Waits, candidate.BudgetTight = hold.Reason, hold.Waits, position.Month.Reaches(lines.BudgetTight)
+	}
 }

@@ -99,6 +99,55 @@ func TestAttemptsFollowMaxReplansAndStayWithinTheBudget(t *testing.T) {
 	assert.Contains(t, task.Get("reason").String(), "The task has reached its cap of $2.00.")
 }
 
+func TestAttemptsStopAtTheCapsOfTheDayAndTheMonth(t *testing.T) {
+	t.Parallel()
+	for limit, reason := range map[string]string{"daily_budget_usd": "cap of $2.00 for the day", "monthly_budget_usd": "cap of $2.00 for the month"} {
+		a := newApp(t)
+		a.work()
+		a.taker("stubborn", says("no", object{"cost_usd": 1}))
+		a.admin.ok("PUT /teams/unassigned", object{limit: 2})
+		task := a.doTask(wants("yes"), object{"verifier_confidence": 1})
+		assert.JSONEq(t, `[2, 2]`, task.Get("[attempts.#,cost_usd]").Raw, limit)
+		assert.Contains(t, task.Get("reason").String(), reason)
+	}
+}
+
+func TestATaskWithNoBudgetGoesOnlyToAFreeAgent(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.skilled("cloud", 3, 100)
+	cloud := a.taker("cloud", says("done"))
+	assert.Equal(t, "blocked", a.doTask(object{"budget_usd": 0}).Get("status").String())
+
+	a.skilled("free", 0, 10)
+	a.taker("free", says("done"))
+	assert.JSONEq(t, `["completed", "free"]`, a.doTask(object{"budget_usd": 0}).Get("[status,agent]").Raw)
+	assert.Empty(t, cloud.requests())
+}
+
+func TestCachedTokensArePricedAsSuch(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.admin.ok("POST /prices", object{"model": "tiny", "input_usd_per_million": 1000, "output_usd_per_million": 2000, "cache_read_usd_per_million": 100})
+	agent := a.taker("llm", func(gjson.Result) object {
+		return object{
+			"response": "Perhaps.", "model": "tiny", "input_tokens": 1000, "output_tokens": 500, "cache_read_tokens": 800,
+			"choices": []object{{"message": object{"content": "Perhaps."}}},
+			"usage":   object{"prompt_tokens": 1000, "completion_tokens": 500, "prompt_tokens_details": object{"cached_tokens": 800}},
+		}
+	})
+	for _, kind := range []string{"http", "openai"} {
+		a.admin.ok("PUT /agents/llm", object{"endpoint": object{"kind": kind, "url": agent.URL, "model": "tiny"}})
+		task := a.doTask(wants("yes"))
+		episode := a.admin.get("/agents/llm/episodes/" + task.Get("episode_id").String())
+		assert.InDelta(t, 2*(0.2+0.08+1), task.Get("cost_usd").Float(), 1e-9, kind)
+		assert.InDelta(t, 2*(0.2+0.08+1), episode.Get("cost_usd").Float(), 1e-9, kind)
+		assert.EqualValues(t, 1600, episode.Get("cache_read_tokens").Int(), kind)
+	}
+}
+
 func TestAModelIsToldItsChecksAndItsTokensArePriced(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)

@@ -58,6 +58,19 @@ func (s Budgets) Agents(share float64) ([]budget.Account, error) {
 		dateText(s.tx.Today()), share-2*stats.Tolerance, stats.Tolerance)
 }
 
+// OpenSpend is what an agent's unfinished tasks have cost so far, which no episode holds yet.
+type OpenSpend struct {
+	AgentID, TeamID int64
+	CostUSD         float64
+}
+
+// OfOpenTasks lists the agents that have such spend.
+func (s Budgets) OfOpenTasks() ([]OpenSpend, error) {
+	return list[OpenSpend](s.tx, `
+		SELECT a.id AS agent_id, a.team_id, sum(k.cost_usd) AS cost_usd FROM tasks k JOIN agents a ON a.id = k.agent_id
+		WHERE k.workspace_id = $1 AND k.status IN ('queued', 'waiting', 'running') AND k.cost_usd > 0 GROUP BY a.id`)
+}
+
 // SetAgentCap gives a locked agent a daily cap of its own, or for nil its team's.
 func (s Budgets) SetAgentCap(agentID int64, capUSD *float64) error {
 	return s.tx.exec(`UPDATE agents SET daily_budget_usd = $3, created_by_import = NULL WHERE workspace_id = $1 AND id = $2`, agentID, capUSD)

@@ -39,9 +39,9 @@ func (w worker) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	attempt := w.attempt(request)
 	select {
 	case <-time.After(time.Duration(*attempt.LatencyMS) * time.Millisecond / speedUp):
-		_ = json.NewEncoder(out).Encode(director.Reply{ // it fails only when the caller has gone
-			Response: literal(attempt.Response), Model: attempt.Model, Confidence: attempt.Confidence,
-			CostUSD: attempt.CostUSD, InputTokens: attempt.InputTokens, OutputTokens: attempt.OutputTokens,
+		_ = json.NewEncoder(out).Encode(map[string]any{ // it fails only when the caller has gone
+			"response": attempt.Response, "model": attempt.Model, "confidence": attempt.Confidence,
+			"cost_usd": attempt.CostUSD, "input_tokens": attempt.InputTokens, "output_tokens": attempt.OutputTokens,
 		})
 	case <-r.Context().Done():
 	}

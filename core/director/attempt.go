@@ -29,6 +29,16 @@ type TaskAttempt struct {
 	CostComputed bool       `json:"cost_computed,omitempty" doc:"The cost comes from its tokens and a price"`
 	InputTokens  *int64     `json:"input_tokens"`
 	OutputTokens *int64     `json:"output_tokens"`
+
+	CacheReadTokens  *int64   `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens *int64   `json:"cache_write_tokens,omitempty"`
+	Ignored          []string `json:"ignored,omitempty" doc:"The figures of the reply that were left out, each with its fault"`
+}
+
+// AddTokensTo adds the attempt's tokens to a report's.
+func (a TaskAttempt) AddTokensTo(report *fleet.Report) {
+	report.InputTokens, report.OutputTokens = sum(report.InputTokens, a.InputTokens), sum(report.OutputTokens, a.OutputTokens)
+	report.CacheReadTokens, report.CacheWriteTokens = sum(report.CacheReadTokens, a.CacheReadTokens), sum(report.CacheWriteTokens, a.CacheWriteTokens)
 }
 
 // Answered reports whether the agent answered, with no error and not with nothing.
@@ -163,7 +173,7 @@ func (t Task) Episode() fleet.Report {
 		Narrative: fleet.Narrative{TaskDescription: t.Brief.Prompt, Metadata: map[string]any{"task": t.ID, "attempts": len(t.Attempts)}},
 	}
 	for _, attempt := range t.Attempts {
-		report.InputTokens, report.OutputTokens = sum(report.InputTokens, attempt.InputTokens), sum(report.OutputTokens, attempt.OutputTokens)
+		attempt.AddTokensTo(&report)
 	}
 	if !slices.ContainsFunc(t.Attempts, func(a TaskAttempt) bool { return a.CostUSD != nil && (!a.CostComputed || a.Model != best.Model) }) {
 		report.CostUSD = nil // the episode then follows its model's price, corrections too

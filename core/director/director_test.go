@@ -97,12 +97,21 @@ func TestAReplyIsReadOrSaysWhyNot(t *testing.T) {
 		`{"error": "no tool"}`:                {"", "no tool"},
 		`{"answer": "x"}`:                     {"", `the reply is not JSON such as {"response": "…"}`},
 		`plain words`:                         {"", `the reply is not JSON such as {"response": "…"}`},
-		`{"response": "x", "cost_usd": "1"}`:  {"", "the reply's cost_usd has the wrong type"},
-		`{"response": "x", "confidence": 95}`: {"x", "in the reply, confidence: must be from 0 to 1, not 95"},
+		`{"response": "x", "error": false}`:   {"x", ""},
+		`{"response": "x", "error": null}`:    {"x", ""},
+		`{"error": {"code": 7}}`:              {"", `{"code": 7}`},
 	} {
 		attempt := director.ParseReply([]byte(body)).Storable()
 		assert.Equal(t, want, [2]string{attempt.Response, attempt.Error}, body)
 	}
+}
+
+func TestABadFigureIsLeftOutAndTheAnswerStands(t *testing.T) {
+	attempt := director.ParseReply([]byte(`{"response": "x", "confidence": 95, "cost_usd": 0.5, "output_tokens": "many",
+		"input_tokens": 10, "cache_read_tokens": 6, "cache_write_tokens": 5}`)).Storable()
+	assert.Equal(t, director.TaskAttempt{Response: "x", CostUSD: new(0.5), InputTokens: new(int64(10)), CacheReadTokens: new(int64(6)), Ignored: []string{
+		"output_tokens: has the wrong type", "confidence: must be from 0 to 1, not 95", "cache_write_tokens: must be a part of input_tokens",
+	}}, attempt)
 }
 
 func TestAnEpisodeKeepsACostThatItsOneModelCouldNotGiveAgain(t *testing.T) {

@@ -1,18 +1,11 @@
 package director
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
-	"tenure/core/fleet"
 	"tenure/core/routing"
 )
-
-// maxErrorLength bounds what is kept of an agent's own error, in characters.
-const maxErrorLength = 500
 
 // Request is what an http agent receives for one attempt.
 type Request struct {
@@ -74,47 +67,4 @@ func (r Request) Messages() (system, user string) {
 		}
 	}
 	return "You are given a task. " + loopAdvice[r.Loop] + " Keep to the format that it asks for.", user
-}
-
-// Reply is what an http agent sends back. It needs a response or an error.
-type Reply struct {
-	// Response is a text. Any other JSON is taken as it is spelt.
-	Response     json.RawMessage `json:"response,omitempty"`
-	Error        string          `json:"error,omitempty"`
-	Model        string          `json:"model,omitempty"`
-	Confidence   *float64        `json:"confidence,omitempty"`
-	CostUSD      *float64        `json:"cost_usd,omitempty"`
-	InputTokens  *int64          `json:"input_tokens,omitempty"`
-	OutputTokens *int64          `json:"output_tokens,omitempty"`
-}
-
-// ParseReply reads an http agent's reply. One that cannot be used becomes an attempt with an error.
-func ParseReply(body []byte) TaskAttempt {
-	var reply Reply
-	err := json.Unmarshal(body, &reply)
-	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](err); found && mismatch.Field != "" {
-		return TaskAttempt{Error: "the reply's " + mismatch.Field + " has the wrong type"}
-	}
-	if err != nil || (reply.Response == nil && reply.Error == "") {
-		return TaskAttempt{Error: `the reply is not JSON such as {"response": "…"}`}
-	}
-	attempt := TaskAttempt{
-		Error: fleet.Shorten(reply.Error, maxErrorLength), Model: reply.Model, Confidence: reply.Confidence,
-		CostUSD: reply.CostUSD, InputTokens: reply.InputTokens, OutputTokens: reply.OutputTokens,
-	}
-	if json.Unmarshal(reply.Response, &attempt.Response) != nil {
-		attempt.Response = string(reply.Response)
-	}
-	return attempt
-}
-
-// Storable returns the attempt with text that can be stored. One with a figure that no episode can have becomes an error.
-func (a TaskAttempt) Storable() TaskAttempt {
-	a.Response, a.Error = fleet.CleanText(a.Response), fleet.CleanText(a.Error)
-	err := cmp.Or(fleet.CheckLabel("model", a.Model), fleet.CheckShare("confidence", a.Confidence), fleet.CheckAmount("cost_usd", a.CostUSD),
-		fleet.CheckAmount("input_tokens", a.InputTokens), fleet.CheckAmount("output_tokens", a.OutputTokens))
-	if err != nil {
-		return TaskAttempt{Response: a.Response, LatencyMS: a.LatencyMS, Error: "in the reply, " + err.Error()}
-	}
-	return a
 }

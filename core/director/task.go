@@ -29,7 +29,7 @@ type Brief struct {
 	Agent          string       `json:"agent,omitempty" doc:"Pins the task to this agent, whatever its skills and standing"`
 	Deliverables   Deliverables `json:"deliverables,omitzero"`
 	ScoreByChecks  bool         `json:"score_by_checks,omitempty" doc:"Score it by the share of its checks that pass, and wait for no person"`
-	BudgetUSD      *float64     `json:"budget_usd,omitempty" doc:"No further attempt is made that would be likely to pass this"`
+	BudgetUSD      *float64     `json:"budget_usd,omitempty" doc:"No further attempt is made that would be likely to pass this. With 0, only a free agent is asked"`
 	TimeoutSeconds int          `json:"timeout_seconds,omitempty" doc:"For each attempt. The policy's by default"`
 }
 
@@ -50,6 +50,12 @@ func (b Brief) Checked() (Brief, error) {
 		return b, fault.InField("score_by_checks", "needs at least one deliverable to check")
 	}
 	return b, cmp.Or(err, fleet.CheckLabel("agent", b.Agent), fleet.CheckLabel("team", b.Team), fleet.CheckAmount("budget_usd", b.BudgetUSD), b.Deliverables.Validate())
+}
+
+// Asks is what the brief asks of routing.
+func (b Brief) Asks() routing.Need {
+	b.OnlyFree = b.BudgetUSD != nil && *b.BudgetUSD == 0
+	return b.Need
 }
 
 // Status is where a task stands.

@@ -48,8 +48,8 @@ type Prompt struct {
 // ChatReply is a model's answer. A count of tokens is nil when it was not reported.
 type ChatReply struct {
 	Reply
-	Text                      string
-	InputTokens, OutputTokens *int64
+	Text                                       string
+	InputTokens, OutputTokens, CacheReadTokens *int64
 }
 
 // Chat puts a prompt to an openai endpoint. It fails as Post does.
@@ -60,6 +60,9 @@ func (c *Client) Chat(ctx context.Context, endpoint fleet.Endpoint, prompt Promp
 		Usage   struct {
 			Input  *int64 `json:"prompt_tokens"`
 			Output *int64 `json:"completion_tokens"`
+			Parts  struct {
+				Cached *int64 `json:"cached_tokens"`
+			} `json:"prompt_tokens_details"`
 		}
 	}
 	reply, err := c.callModel(ctx, endpoint, "chat/completions", limits, map[string]any{
@@ -72,7 +75,7 @@ func (c *Client) Chat(ctx context.Context, endpoint fleet.Endpoint, prompt Promp
 	if err != nil {
 		return ChatReply{Reply: reply}, err
 	}
-	return ChatReply{reply, completion.Choices[0].Message.Content, completion.Usage.Input, completion.Usage.Output}, nil
+	return ChatReply{reply, completion.Choices[0].Message.Content, completion.Usage.Input, completion.Usage.Output, completion.Usage.Parts.Cached}, nil
 }
 
 // Embed returns a vector for each text, in order and all of one length. It fails as Post does.

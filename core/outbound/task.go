@@ -29,8 +29,9 @@ func (c *Client) Perform(ctx context.Context, endpoint fleet.Endpoint, request d
 	if !attempt.Unreachable {
 		attempt.LatencyMS = new(float64(reply.Elapsed) / float64(time.Millisecond))
 	}
+	attempt = attempt.Storable()
 	attempt.Model = cmp.Or(attempt.Model, endpoint.Model)
-	return attempt.Storable(), nil
+	return attempt, nil
 }
 
 func (c *Client) perform(ctx context.Context, endpoint fleet.Endpoint, request director.Request) (director.TaskAttempt, Reply, error) {
@@ -39,7 +40,7 @@ func (c *Client) perform(ctx context.Context, endpoint fleet.Endpoint, request d
 		prompt := Prompt{Seed: crc32.ChecksumIEEE([]byte(request.RequestID))}
 		prompt.System, prompt.User = request.Messages()
 		chat, err := c.Chat(ctx, endpoint, prompt, limits)
-		return director.TaskAttempt{Response: chat.Text, InputTokens: chat.InputTokens, OutputTokens: chat.OutputTokens}, chat.Reply, err
+		return director.TaskAttempt{Response: chat.Text, InputTokens: chat.InputTokens, OutputTokens: chat.OutputTokens, CacheReadTokens: chat.CacheReadTokens}, chat.Reply, err
 	}
 	body, err := json.Marshal(request)
 	if err != nil {

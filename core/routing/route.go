@@ -81,6 +81,8 @@ type Need struct {
 	Calls bool `json:"-"`
 	// Pinned names the only agent to weigh, whose standing then does not matter.
 	Pinned string `json:"-"`
+	// OnlyFree is set for a task whose own budget is 0.
+	OnlyFree bool `json:"-"`
 }
 
 // Checked returns the need with its defaults, or refuses it.
