@@ -102,7 +102,7 @@ func TestAmplificationIsMeasuredAgainstWorkAlone(t *testing.T) {
 		attribution.Solo{Agent: "c", Episodes: 10, Failures: 10})
 	assert.InDelta(t, 0.5/0.2, measured.Amplification, 1e-12)
 	assert.Equal(t, 110, measured.SoloEpisodes)
-	for _, solo := range [][]attribution.Solo{nil, {{Agent: "a", Episodes: 10}}} {
+	for _, solo := range [][]attribution.Solo{nil, {{Agent: "a", Episodes: 10}, {Agent: "b", Episodes: 10}}, {{Agent: "b", Episodes: 100, Failures: 1}}} {
 		assert.Equal(t, 1.0, attribute(t, source, solo...).Amplification)
 	}
 }
@@ -118,6 +118,8 @@ func TestCostAndCoordination(t *testing.T) {
 
 	assert.Nil(t, attribute(t, yaml("", append(subtasks, "e: succeeded")...)).AmdahlCeiling, "one latency is unknown")
 	assert.Nil(t, attribute(t, yaml("", "a: succeeded")).CostUSD)
+	assert.Nil(t, attribute(t, yaml("", "a: succeeded", "b: failed")).Quality, "nobody reported one")
+	assert.Equal(t, new(0.0), attribute(t, yaml("", "a: failed")).Quality)
 }
 
 func TestAWrongPipelineGetsItsCause(t *testing.T) {

@@ -1,5 +1,7 @@
 package attribution
 
+import "slices"
+
 // PipelineFigures are a pipeline's counts, cost and coordination. A nil figure rests on something that was not reported.
 type PipelineFigures struct {
 	Size    int `json:"subtask_count"`
@@ -77,7 +79,9 @@ func measure(steps []*step) (figures PipelineFigures) {
 			figures.Unpriced++
 		}
 	}
-	figures.Size, figures.Quality = len(steps), quality.mean()
+	if figures.Size = len(steps); figures.Failed == figures.Ran() || slices.ContainsFunc(steps, func(s *step) bool { return s.Status != Skipped && s.Quality != nil }) {
+		figures.Quality = quality.mean()
+	}
 	if cost.count > 0 {
 		figures.CostUSD = &cost.sum
 	}
@@ -130,6 +134,9 @@ func (f *PipelineFigures) amplify(steps []*step, sent *float64, records []Solo) 
 				counted[step.Agent], f.SoloEpisodes = true, f.SoloEpisodes+record.Episodes
 			}
 		}
+	}
+	if expected.count < f.Ran() { // one agent's rate says nothing of another's
+		expected, f.SoloEpisodes = series{}, 0
 	}
 	switch f.SoloErrorRate = expected.mean(); {
 	case sent != nil:
