@@ -91,3 +91,9 @@ func BenchmarkRouteAmongAThousandAgents(b *testing.B) {
 		})
 	}
 }
+
+func TestARefusalsDetailNamesItsCause(t *testing.T) {
+	t.Parallel()
+	refused := newApp(t).admin.call("POST /route", object{"difficulty": "tough"})
+	assert.Contains(t, refused.json().Get("detail").String(), "body.difficulty: expected value to be one of")
+}

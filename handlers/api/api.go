@@ -64,7 +64,7 @@ func config(publicPrefix string) huma.Config {
 	config := huma.DefaultConfig("Tenure", "1")
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // its docs page needs a CDN
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
-	config.Transformers = append(config.Transformers, withoutValues)
+	config.Transformers = append(config.Transformers, rewordRefusal)
 	config.Servers = []*huma.Server{{URL: publicPrefix + Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}

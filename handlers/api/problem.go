@@ -57,11 +57,16 @@ func HeadersFor(status int) http.Header {
 	return http.Header{}
 }
 
-// withoutValues keeps a refusal from quoting what was sent, which may hold a secret.
-func withoutValues(_ huma.Context, _ string, body any) (any, error) {
-	if problem, ok := body.(*huma.ErrorModel); ok {
+// rewordRefusal names the first cause in a refusal's detail, which is all that many clients show.
+// It keeps the refusal from quoting what was sent, which may hold a secret.
+func rewordRefusal(_ huma.Context, _ string, body any) (any, error) {
+	if problem, ok := body.(*huma.ErrorModel); ok && len(problem.Errors) > 0 {
 		for _, detail := range problem.Errors {
 			detail.Value = nil
+		}
+		first := problem.Errors[0]
+		if problem.Detail = first.Message; first.Location != "" {
+			problem.Detail = first.Location + ": " + first.Message
 		}
 	}
 	return body, nil

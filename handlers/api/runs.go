@@ -70,7 +70,8 @@ func readRunRequest(body []byte) (request core.RunRequest, recording []byte, err
 		return request, nil, fault.New(fault.Invalid, "line %d: not valid JSON: %v", line, syntax)
 	}
 	if err != nil {
-		return request, nil, fault.New(fault.Invalid, "the body must be a JSON object of suite, agent, seed, and either answers or the options of a run (%v)", err)
+		return request, nil, fault.New(fault.Invalid, "%s; the body is an object of %s", strings.TrimPrefix(err.Error(), "json: "),
+			"suite, agent, seed, note, categories, and either answers or parallelism, timeout_ms, repeats, fail_fast, record_traces and load_profiles")
 	}
 	if parsed.Answers == nil {
 		body = nil
