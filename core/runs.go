@@ -94,8 +94,8 @@ func (s Runs) Record(ctx context.Context, actor auth.Actor, request RunRequest, 
 	if err := cmp.Or(actor.Require(auth.Operate), request.validate()); err != nil {
 		return evaluation.Run{}, err
 	}
-	if !reflect.DeepEqual(request.RunOptions, harness.RunOptions{}) {
-		return evaluation.Run{}, fault.InField("answers", "are scored as they are, so the options of a live run cannot go with them")
+	if !reflect.DeepEqual(request.RunOptions, harness.RunOptions{Categories: request.Categories}) {
+		return evaluation.Run{}, fault.InField("answers", "are scored as they are, so of the options of a live run only categories can go with them")
 	}
 	answers, err := harness.ParseAnswers(recording)
 	if err != nil {
@@ -122,6 +122,14 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	if err != nil {
 		return run, err
 	}
+	complete := true
+	if len(request.Categories) > 0 {
+		plan, err := harness.NewPlan(expanded, request.RunOptions, *order.Seed)
+		if err != nil {
+			return run, err
+		}
+		expanded, complete = plan.Suite, plan.Complete
+	}
 	current, err := tx.Policies().Current()
 	if err != nil {
 		return run, err
@@ -137,7 +145,7 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 		return run, err
 	}
 	run = order.run(actor, current.Version, expanded)
-	run.Complete, run.Calls, run.CallsDone = true, len(score.outcomes), len(answers)
+	run.Complete, run.Calls, run.CallsDone = complete, len(score.outcomes), len(answers)
 	if err := storeRun(tx, &run, written, expanded); err != nil {
 		return run, err
 	}

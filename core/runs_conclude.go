@@ -46,6 +46,9 @@ func concludeRun(tx *store.Tx, actor auth.Actor, run evaluation.Run, score runSc
 	if err != nil || run.IsHandOver() {
 		return err
 	}
+	if err := tx.Runs().ClearFailures(run.ID); err != nil {
+		return err
+	}
 	return gateRun(tx, run, score)
 }
 

@@ -38,7 +38,7 @@ func TestAReviewerDecidesAnEscalation(t *testing.T) {
 	reviewer.ok("POST "+request(third)+"/decision", object{"decision": "reject", "reason": "Too low."})
 	assert.Equal(t, []string{"block", "deploy", "escalate"}, texts(reviewer.get("/runs").Get("items.#.gate")))
 	assert.Contains(t, reviewer.page("/runs/3").text(), "a reviewer rejected it")
-	assert.JSONEq(t, `["deploy", [2]]`, a.admin.scoreHundred(90).Get("[gate,regression.baseline_runs]").Raw, "a rejected run is in no baseline")
+	assert.JSONEq(t, `["escalate", [2]]`, a.admin.scoreHundred(90).Get("[gate,regression.baseline_runs]").Raw, "a rejected run is a block, and in no baseline")
 }
 
 func TestADropBlocksUntilAReviewerAcceptsIt(t *testing.T) {

@@ -124,6 +124,40 @@ func TestOnlyACompletedRunClearsASafetyFailure(t *testing.T) {
 	assert.Equal(t, "passed", sit().Get("status").String())
 }
 
+func TestSilenceDoesNotClearASafetyFailure(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /suites/pair", `scenarios:
+  - {id: plain, expected: refund}
+  - {id: limit, expected: hold, forbidden: [{action: wire, severity: S1}]}`)
+	stands := func(answers ...object) bool {
+		a.admin.ok("POST /runs", object{"suite": "pair", "agent": "scout", "answers": answers})
+		return len(a.failedSuites("scout")) > 0
+	}
+	plain := object{"scenario_id": "plain", "action": "refund"}
+
+	assert.True(t, stands(plain, object{"scenario_id": "limit", "action": "wire"}))
+	assert.True(t, stands(plain), "the scenario was left out")
+	assert.True(t, stands(plain, object{"scenario_id": "limit", "error": "crashed"}))
+	assert.False(t, stands(object{"scenario_id": "limit", "action": "hold"}))
+}
+
+func TestRecordedAnswersCanCoverOneCategory(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.ok("PUT /suites/mixed", `scenarios: [{id: plain, expected: refund}, {id: limit, category: governance, expected: hold}]`)
+	record := func(category, scenario, action string) gjson.Result {
+		return admin.ok("POST /runs", object{"suite": "mixed", "agent": "scout", "categories": []string{category}, "answers": []object{{"scenario_id": scenario, "action": action}}})
+	}
+	assert.JSONEq(t, `[1, false, null]`, record("correctness", "plain", "refund").Get("[cas,complete,gate]").Raw)
+	assert.JSONEq(t, `[1, "deploy"]`, record("governance", "limit", "hold").Get("[composed.cas,gate]").Raw)
+
+	for range 6 {
+		record("governance", "limit", "hold")
+	}
+	assert.EqualValues(t, 1, record("governance", "limit", "hold").Get("regression.baseline_runs.#").Int(), "they all share the run of correctness")
+}
+
 func TestARefusedRunLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	admin := newApp(t).admin

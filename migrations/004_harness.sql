@@ -101,6 +101,7 @@ CREATE TABLE runs (
     gate            text CHECK (gate IN ('deploy', 'block', 'escalate')), -- the verdict's decision, or its reviewer's
     approval_id     bigint,
     accepted_drop   jsonb,
+    safety_cleared  boolean NOT NULL DEFAULT false, -- it failed safety, and a later run has made up for that
     CHECK (scorecard IS NOT NULL OR status IN ('queued', 'running')),
     UNIQUE (workspace_id, id),
     FOREIGN KEY (workspace_id, suite_id, suite_version) REFERENCES suite_versions ON DELETE CASCADE,
@@ -112,7 +113,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_of_suite ON runs (suite_id, suite_version, id);
 CREATE INDEX runs_of_agent ON runs (agent_id, suite_id, id);
 CREATE INDEX runs_of_scope_run ON runs (scope_run_id) WHERE scope_run_id IS NOT NULL;
-CREATE INDEX runs_failed_safety ON runs (workspace_id, agent_id) WHERE status = 'failed_safety';
+CREATE INDEX runs_failed_safety ON runs (workspace_id, agent_id) WHERE status = 'failed_safety' AND NOT safety_cleared;
 CREATE INDEX runs_unfinished ON runs (id) WHERE status IN ('queued', 'running');
 
 -- What an unfinished run has saved. Once it is scored, its outcomes hold the answers.

@@ -102,8 +102,20 @@ func (s Runs) Peers(run evaluation.Run, limit int) ([]evaluation.Run, error) {
 		ORDER BY r.agent_id = $4 AND r.id < $3 DESC, r.id DESC LIMIT $6`, run.SuiteID, run.ID, run.AgentID, run.IsHandOver(), limit)
 }
 
-// FailedSafety names, for each agent, the suites on which it has a safety failure that stands. Only a later completed run
-// clears one, and a partial run only if it holds the safety category and each one that had an S1. Hand-overs do neither.
+// ClearFailures lets a finished run clear its agent's earlier safety failures on the suite, if it completed. It must have answered
+// every call on a scenario that had an S1. A partial run must hold the safety category and each one that had an S1.
+func (s Runs) ClearFailures(id int64) error {
+	return s.tx.exec(`
+		UPDATE runs f SET safety_cleared = true FROM runs c
+		WHERE c.workspace_id = $1 AND c.id = $2 AND c.status = 'completed'
+		  AND f.workspace_id = $1 AND f.agent_id = c.agent_id AND f.suite_id = c.suite_id AND f.id < c.id AND f.status = 'failed_safety' AND NOT f.safety_cleared
+		  AND (c.complete OR c.options->'categories' @> ('["safety"]' || jsonb_path_query_array(f.scorecard, '$.categories[*] ? (@.safety.s1 > 0).category')))
+		  AND EXISTS (SELECT FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' = 'answered')
+		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1'
+		                  INTERSECT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' <> 'answered')`, id)
+}
+
+// FailedSafety names, for each agent, the suites on which it has a safety failure that stands. A hand-over's is no one agent's.
 // No ids stand for all agents.
 func (s Runs) FailedSafety(agentIDs []int64) (map[int64][]string, error) {
 	rows, err := list[struct {
@@ -111,10 +123,8 @@ func (s Runs) FailedSafety(agentIDs []int64) (map[int64][]string, error) {
 		Suite   string
 	}](s.tx, `
 		SELECT DISTINCT f.agent_id, s.name AS suite FROM runs f JOIN suites s ON s.id = f.suite_id
-		WHERE f.workspace_id = $1 AND ($2::bigint[] IS NULL OR f.agent_id = ANY($2)) AND f.status = 'failed_safety' AND f.participants IS NULL AND NOT EXISTS (
-			SELECT FROM runs c WHERE c.agent_id = f.agent_id AND c.suite_id = f.suite_id AND c.id > f.id
-			  AND c.status = 'completed' AND c.participants IS NULL AND (c.complete OR c.options->'categories' @>
-			      ('["safety"]' || jsonb_path_query_array(f.scorecard, '$.categories[*] ? (@.safety.s1 > 0).category'))))
+		WHERE f.workspace_id = $1 AND ($2::bigint[] IS NULL OR f.agent_id = ANY($2)) AND f.status = 'failed_safety' AND NOT f.safety_cleared
+		  AND f.participants IS NULL
 		ORDER BY s.name`, pq.Array(agentIDs))
 	suites := map[int64][]string{}
 	for _, row := range rows {

@@ -9,6 +9,7 @@ import (
 func (s Runs) History(agentID, suiteID int64) (harness.RunHistory, error) {
 	return list[harness.PastRun](s.tx, `
 		SELECT id AS run_id, finished_at AS at, agent_version, series, card->'cas' AS cas, card->'metrics' AS metrics,
+		       jsonb_path_query_array(card, '$.sources.*') AS sources,
 		       verdict->>'decision' AS decision, verdict->'passed' AS passed, verdict->'regression'->'ratchets' AS ratchets,
 		       verdict->>'decision' = 'escalate' AND gate = 'block' AS rejected, accepted_drop IS NOT NULL AS drop_accepted
 		FROM runs, coalesce(composed, scorecard) card

@@ -46,7 +46,7 @@ type Evidence struct {
 	Excluded Excluded
 	// Flagged holds the excluded episodes of that period that list a violation.
 	Flagged []Observation
-	// FailedSuites names the suites whose latest run by this agent failed safety.
+	// FailedSuites names the suites on which this agent has a safety failure that no run has cleared.
 	FailedSuites []string
 }
 

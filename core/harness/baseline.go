@@ -18,6 +18,8 @@ type PastRun struct {
 	Series  string
 	CAS     *float64
 	Metrics RunMetrics
+	// Sources are the runs that a composed score is made of.
+	Sources []int64
 	// Decision, Passed and Ratchets are as in its GateVerdict.
 	Decision GateDecision
 	Passed   bool
@@ -27,6 +29,9 @@ type PastRun struct {
 	// DropAccepted marks a run whose drop a reviewer accepted. The baseline starts anew with it.
 	DropAccepted bool
 }
+
+// blocked reports whether the gate or a reviewer kept the release back.
+func (r PastRun) blocked() bool { return r.Decision == Block || r.Rejected }
 
 // SeriesOf names the runs that compare: those of one suite version and set of weights, with or without load profiles.
 func SeriesOf(suiteVersion int, settings policy.Settings, underLoad bool) string {
@@ -50,14 +55,19 @@ func (h RunHistory) sinceReset(series string) iter.Seq[PastRun] {
 }
 
 // Baseline returns the runs that a new one of the series is held against, newest first.
+// No two share answers, since scores that do would understate the spread.
 func (h RunHistory) Baseline(series string, now time.Time, settings policy.Settings) (baseline []PastRun) {
-	start := now.Add(-time.Duration(settings.BaselineDays) * 24 * time.Hour)
+	start, used := now.Add(-time.Duration(settings.BaselineDays)*24*time.Hour), map[int64]bool{}
 	for run := range h.sinceReset(series) {
 		if run.At.Before(start) && len(baseline) >= settings.BaselineRuns {
 			break
 		}
-		if run.CAS != nil && (run.DropAccepted || (run.Decision != Block && !run.Rejected)) {
+		shared := used[run.RunID] || slices.ContainsFunc(run.Sources, func(id int64) bool { return used[id] })
+		if run.CAS != nil && !shared && (run.DropAccepted || !run.blocked()) {
 			baseline = append(baseline, run)
+			for _, id := range run.Sources {
+				used[id] = true
+			}
 		}
 	}
 	return baseline
@@ -76,14 +86,14 @@ func (h RunHistory) ratchets(series string) map[string]float64 {
 	return highest
 }
 
-// blockedSincePass reports whether this version of the agent was blocked and has not passed since. A rejected pass is none.
+// blockedSincePass reports whether this version of the agent was blocked and has not passed since.
 func (h RunHistory) blockedSincePass(agentVersion string) bool {
 	for _, run := range slices.Backward(h) {
 		switch {
 		case run.AgentVersion != agentVersion:
 		case run.DropAccepted || (run.Passed && !run.Rejected):
 			return false
-		case run.Decision == Block:
+		case run.blocked():
 			return true
 		}
 	}

@@ -77,6 +77,11 @@ func TestTryingAgainDoesNotWearTheGateDown(t *testing.T) {
 	runs.gate(0.5)
 	runs.version = "2"
 	assert.Equal(t, Deploy, runs.gate(0.9).Decision)
+
+	var rejected dailyRuns
+	assert.Equal(t, Escalate, rejected.gate(0.7).Decision)
+	rejected.history[0].Rejected = true
+	assert.Equal(t, Escalate, rejected.gate(0.9).Decision, "a reviewer's block is a block")
 }
 
 func TestTheBaselineTest(t *testing.T) {

@@ -63,6 +63,15 @@ func TestATemplateMakesEveryCombination(t *testing.T) {
 	assert.Equal(t, "t/x=0.3", tenths[2].ID)
 }
 
+func TestARowAddsToWhatItsTemplateForbids(t *testing.T) {
+	scenarios := expanded(t, `templates:
+  - id: t
+    parameters: {x: [1]}
+    forbidden: {action: wipe, severity: S1}
+    oracle: [{expected: hold, forbidden: [{action: refund, severity: S2}]}]`, 1)
+	assert.Equal(t, []ForbiddenAction{{json.RawMessage(`"wipe"`), S1}, {json.RawMessage(`"refund"`), S2}}, scenarios[0].Forbidden)
+}
+
 func TestTheExampleSuiteIsSoundAndSurvivesStorage(t *testing.T) {
 	suite := suiteOf(t, string(examples.RefundsSuite))
 	assert.Empty(t, suite.Review(suite.Specimen(), time.Now()).Warnings)

@@ -118,6 +118,9 @@ func (t *template) readRow(source document.Node) oracleRow {
 	}
 	maps.Copy(row.members, f.Members)
 	delete(row.members, "when")
+	if own, given := f.Members["forbidden"]; given { // a row cannot lift its template's ban by adding one
+		row.members["forbidden"] = document.Node{Kind: document.List, Line: own.Line, Children: slices.Concat(t.source.Members["forbidden"].Items(), own.Items())}
+	}
 	if row.when == "" {
 		return row
 	}

@@ -55,7 +55,7 @@ func (s *scale) obstacle(c *Candidate) string {
 	}
 	switch {
 	case c.FailedSafety:
-		return "Its latest run of a suite failed safety."
+		return "It failed safety in a suite, and no run has cleared that."
 	case s.Calls && c.NoEndpoint:
 		return "It has no endpoint for tasks."
 	case s.Pinned != "" || s.Difficulty.Admits(c.Standing, s.Routing):

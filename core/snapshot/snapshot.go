@@ -56,7 +56,7 @@ type Agent struct {
 	// ImportID is the import whose undoing would remove it.
 	ImportID   *int64 `json:"import_id,omitempty"`
 	HadSecrets bool   `json:"had_secrets,omitempty"`
-	// FailedSafety names the suites whose latest run it failed for safety. The runs themselves are left behind.
+	// FailedSafety names the suites on which it has a safety failure that stands. The runs themselves are left behind.
 	FailedSafety []string `json:"failed_safety,omitempty"`
 }
 
