@@ -28,7 +28,7 @@ func (s Imports) Undo(ctx context.Context, actor auth.Actor, id int64) (Undoing,
 		if record.Status != fleet.Imported {
 			return removed, errClosed(record)
 		}
-		if removed, err = removeImported(tx, id); err != nil {
+		if removed, err = removeImported(tx, actor, id); err != nil {
 			return removed, err
 		}
 		record.Status = fleet.Undone
@@ -42,8 +42,8 @@ func (s Imports) Undo(ctx context.Context, actor auth.Actor, id int64) (Undoing,
 	})
 }
 
-func removeImported(tx *store.Tx, id int64) (removed Undoing, err error) {
-	if err := tx.Teams().LockLayout(); err != nil { // so that no agent is renamed between the next two steps
+func removeImported(tx *store.Tx, actor auth.Actor, id int64) (removed Undoing, err error) {
+	if err := tx.Teams().LockAll(); err != nil { // so that no agent is renamed between the next two steps, and its team can be judged again
 		return removed, err
 	}
 	names, err := tx.Episodes().AgentsOfImport(id)
@@ -54,7 +54,8 @@ func removeImported(tx *store.Tx, id int64) (removed Undoing, err error) {
 	if err != nil {
 		return removed, err
 	}
-	if removed.Episodes, err = tx.Episodes().DeleteImport(id); err != nil {
+	changed, err := tx.Episodes().DeleteImport(id)
+	if removed.Episodes = changed.Episodes; err != nil {
 		return removed, err
 	}
 	if err := tx.Summaries().Rebuild(fleet.AgentIDs(agents)); err != nil {
@@ -63,7 +64,10 @@ func removeImported(tx *store.Tx, id int64) (removed Undoing, err error) {
 	if err := tx.Retention().ForgetImport(id); err != nil {
 		return removed, err
 	}
-	if removed.Agents, err = tx.Agents().DeleteUntouched(id); err != nil {
+	if removed.Agents, err = tx.Agents().DeleteUntouched(id, changed.AgentIDs); err != nil {
+		return removed, err
+	}
+	if _, err := judgeAgain(tx, actor, changed, fmt.Sprintf("import %d, which held episodes that it rested on, was undone", id)); err != nil {
 		return removed, err
 	}
 	return removed, tx.Imports().DeleteFile(id)

@@ -130,6 +130,29 @@ func TestUndoLeavesTheFleetAsItWas(t *testing.T) {
 	assert.EqualValues(t, 3, a.admin.get(operator.importThroughPages(file, "")).Get("accepted").Int())
 }
 
+func TestUndoingImportsInAnyOrderRemovesTheirAgents(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	for _, path := range []string{admin.importThroughPages("agent,id\nnew,1\n", ""), admin.importThroughPages("agent,id\nnew,2\n", "")} {
+		assert.EqualValues(t, 1, admin.get("/agents").Get("total").Int())
+		admin.ok("POST "+path+"/undo", nil)
+	}
+	assert.Zero(t, admin.get("/agents").Get("total").Int())
+}
+
+func TestUndoSupersedesTheRequestsThatRestedOnTheImport(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.weakTeam()
+	path := a.admin.importThroughPages("agent,success\none,no\n", "")
+	unrelated := a.proposal()
+	request := "/approvals/" + a.admin.ok("POST /agents/one/prune", object{"reason": "It failed."}).Get("id").Raw
+
+	a.admin.ok("POST "+path+"/undo", nil)
+	assert.Equal(t, "superseded", a.admin.get(request).Get("status").String())
+	assert.Equal(t, unrelated, a.pending("org:prune"))
+}
+
 func TestUploadsThatLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)

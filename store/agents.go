@@ -142,9 +142,11 @@ func withSecret(e *fleet.Endpoint) jsonb {
 
 // DeleteUntouched removes the agents that an import made and that nothing else has used since, and returns their names.
 // Whatever is done with an agent leaves an entry in the audit log.
-func (s Agents) DeleteUntouched(importID int64) ([]string, error) {
+// Of those whose episodes it has just lost, it also removes any that an import undone earlier made.
+func (s Agents) DeleteUntouched(importID int64, emptied []int64) ([]string, error) {
 	return list[string](s.tx, `
-		DELETE FROM agents a WHERE workspace_id = $1 AND created_by_import = $2 AND episodes = 0
+		DELETE FROM agents a WHERE workspace_id = $1 AND episodes = 0
+		  AND (created_by_import = $2 OR id = ANY($3) AND created_by_import IN (SELECT id FROM imports WHERE workspace_id = $1 AND status = 'undone'))
 		  AND NOT EXISTS (SELECT FROM audit_log WHERE agent_id = a.id)
-		RETURNING name`, importID)
+		RETURNING name`, importID, pq.Array(emptied))
 }

@@ -245,9 +245,9 @@ func (s Episodes) AgentsOfImport(importID int64) ([]string, error) {
 		AND id IN (SELECT agent_id FROM episodes WHERE import_id = $2 UNION SELECT agent_id FROM purged_episodes WHERE import_id = $2) ORDER BY name`, importID)
 }
 
-// DeleteImport removes an import's episodes and returns their number. The caller holds their agents' locks.
-func (s Episodes) DeleteImport(importID int64) (int, error) {
-	return s.tx.affect(`DELETE FROM episodes WHERE workspace_id = $1 AND import_id = $2`, importID)
+// DeleteImport removes an import's episodes. The caller holds their agents' locks.
+func (s Episodes) DeleteImport(importID int64) (Realignment, error) {
+	return value[Realignment](s.tx, `WITH changed AS (DELETE FROM episodes WHERE workspace_id = $1 AND import_id = $2 `+realignmentSQL, importID)
 }
 
 // CountReceivedSince is the number of an agent's episodes that both happened and arrived after a moment.

@@ -58,7 +58,7 @@ func (s Outages) Covering(seq int64) (*fleet.MarkedOutage, error) {
 		AND EXISTS (SELECT FROM episodes e WHERE e.seq = $2 AND `+covers+`) ORDER BY o.id LIMIT 1`, seq)
 }
 
-// Realignment is what changed as episodes followed the outages.
+// Realignment is what changed as episodes began or ceased to count.
 type Realignment struct {
 	Episodes int
 	AgentIDs []int64 `db:"agent_ids"`
@@ -68,6 +68,16 @@ type Realignment struct {
 	Newest map[int64]time.Time
 }
 
+// realignmentSQL ends a statement "WITH changed AS (" that updates or deletes episodes, and makes a Realignment of them.
+const realignmentSQL = `
+		RETURNING agent_id, counted_at, received_at, success IS NOT NULL AND NOT infrastructure_error AND NOT benchmark AS telling
+	)
+	SELECT count(*) AS episodes, jsonb_agg(DISTINCT agent_id) AS agent_ids, min(counted_at) AS first, max(counted_at) AS last, (
+		SELECT jsonb_object_agg(id, newest) FROM (
+			SELECT r.id, max(c.counted_at) AS newest FROM approvals r JOIN changed c ON c.agent_id = r.agent_id
+			WHERE r.workspace_id = $1 AND r.status = 'pending' AND c.telling AND c.received_at <= r.created_at GROUP BY r.id) touched) AS newest
+	FROM changed`
+
 // Realign brings the episodes of a period, whose end may be nil, in step with the outages, and their summaries with them.
 func (s Outages) Realign(start time.Time, end *time.Time) (Realignment, error) {
 	changed, err := value[Realignment](s.tx, `
@@ -76,14 +86,7 @@ func (s Outages) Realign(start time.Time, end *time.Time) (Realignment, error) {
 		), changed AS (
 			UPDATE episodes e SET in_outage = NOT in_outage
 			WHERE e.workspace_id = $1 AND e.counted_at >= $2 AND e.counted_at < coalesce($3::timestamptz, 'infinity')
-			  AND in_outage <> EXISTS (SELECT FROM near o WHERE `+covers+`)
-			RETURNING agent_id, counted_at, received_at, success IS NOT NULL AND NOT infrastructure_error AND NOT benchmark AS telling
-		)
-		SELECT count(*) AS episodes, jsonb_agg(DISTINCT agent_id) AS agent_ids, min(counted_at) AS first, max(counted_at) AS last, (
-			SELECT jsonb_object_agg(id, newest) FROM (
-				SELECT r.id, max(c.counted_at) AS newest FROM approvals r JOIN changed c ON c.agent_id = r.agent_id
-				WHERE r.workspace_id = $1 AND r.status = 'pending' AND c.telling AND c.received_at <= r.created_at GROUP BY r.id) touched) AS newest
-		FROM changed`, start, end)
+			  AND in_outage <> EXISTS (SELECT FROM near o WHERE `+covers+`) `+realignmentSQL, start, end)
 	if err != nil || changed.Episodes == 0 {
 		return changed, err
 	}

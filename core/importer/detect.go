@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -106,8 +107,12 @@ func objectLayout(start []byte, mapped map[string]bool) layout {
 		return linesLayout
 	}
 	if list, ok := wrappedList(start, mapped); ok {
-		inherited := inheritanceOf(start)
-		return layout{format: JSON, read: func(r io.Reader) records { return inherited.fill(wrappedRecords(r, list, inherited)) }}
+		inherited, unread := inheritanceOf(start, list)
+		found := layout{format: JSON, read: func(r io.Reader) records { return inherited.fill(wrappedRecords(r, list, inherited)) }}
+		if unread != nil {
+			found.notes = []string{fmt.Sprintf("the episodes are those of %q, and the keys beside it are not read: %s", excerpt(list), quoted(unread))}
+		}
+		return found
 	}
 	if len(first) > fleet.MaxEpisodeBytes {
 		return linesLayout

@@ -28,6 +28,8 @@ type File struct {
 	problem   error
 	tally     Tally
 	sample    []report
+	// garbled counts a table's rows that hold U+FFFD.
+	garbled int
 	// size and passed are in bytes, and line is that of the last row.
 	size, passed int64
 	line         int
@@ -124,7 +126,7 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 			yield(Row{}, cmp.Or(f.problem, errors.New("importer: the rows were already read")))
 			return
 		}
-		ids := newIdentifier(f.Format == TauBench || f.Format == Promptfoo, f.constants)
+		ids := f.newIdentifier()
 		for rec, err := range f.layout.read(counted{in, &f.passed}) {
 			if err != nil {
 				if IsFileFault(err) {
@@ -155,6 +157,7 @@ func (f *File) row(rec record, ids *identifier) Row {
 			row.Err = cmp.Or(row.Err, m.field.fill(&f.notation, value, &row.Report))
 		}
 	}
+	countIf(&f.garbled, f.layout.table != nil && isGarbled(rec.values))
 	if row.Report.ID == "" {
 		row.Report.ID = ids.next(rec.values)
 	}

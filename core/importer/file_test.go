@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"iter"
 	"strings"
@@ -9,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"tenure/core/fleet"
 )
 
 var now = time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)
@@ -39,6 +43,7 @@ func TestSpellingsOfOneEpisode(t *testing.T) {
 		object, "[" + object + "]", object + "\n" + object, `{"n":1,"episodes":[` + object + "]}",
 		"\uFEFFMarch\r\n\r\nAgent ID;Outcome;Score;Timestamp\r\na;pass;0,85;14.03.2026 00:30\r\n",
 		"agent\tsuccess\tscore\ttimestamp\na\tYes\t85%\t3/14/26 12:30 AM\n",
+		"agent,success,score,timestamp\na,1,0.85,14-Mar-26 00:30\n",
 		"agent,success,score (%),timestamp\na,1,85,\"March 14, 2026 06:00 +05:30\"\n",
 	} {
 		rows, err := read(text, Options{})
@@ -53,6 +58,7 @@ func TestBadRowIsRefusedAlone(t *testing.T) {
 	for pair, want := range map[string]string{
 		`"score":NaN`: "score:", `"score":1.5`: "score:", `"id":"\u0000"`: "id:",
 		`"cost_usd":"1,234"`: "--decimal", `"timestamp":"03/04/2026"`: "--date-order", `"timestamp":"2026-03-04 10:00 CST"`: "--zone",
+		`"timestamp":"26-03-04"`: "year first",
 		`"metadata":` + strings.Repeat("[", 64) + strings.Repeat("]", 64): "64 levels",
 		`"response":"` + strings.Repeat("x", 5<<20) + `"`:                 "4 MiB",
 	} {
@@ -88,6 +94,45 @@ func TestIDsSurviveSavingAgain(t *testing.T) {
 	again, _ := read("agent,success\r\na,TRUE\r\na,TRUE\r\nb,no\r\n", Options{})
 	assert.Equal(t, []report{first[0].Report, first[1].Report}, []report{again[0].Report, again[1].Report})
 	assert.NotEqual(t, first[0].Report.ID, first[1].Report.ID)
+
+	const header = "agent;success;score;timestamp;hours;due\n"
+	want := sha256.Sum256([]byte(`"" "" "" "" -62135596800` + strings.Join([]string{
+		"agent", "a", "due", "2026-11-30T00:00:00Z", "hours", "10", "score", "0.5", "success", "1", "timestamp", "2026-11-04T10:00:00Z"}, "\x00")))
+	for _, row := range []string{
+		"a;true;0.50;2026-11-04 10:00:00;10.0;2026-11-30",
+		"a;TRUE;0.5;11/4/2026 10:00;10;11/30/2026\nb;1;1;11/30/2026;1;",
+		"a;1;0,5;04.11.2026 10:00;10,00;30-Nov-26",
+	} {
+		rows, err := read(header+row, Options{})
+		require.NoError(t, err)
+		assert.Equal(t, hex.EncodeToString(want[:12])+"-1", rows[0].Report.ID, row)
+	}
+}
+
+func TestWhatIsLostOnTheWayIsPointedOut(t *testing.T) {
+	for text, want := range map[string]string{
+		"agent,success,Date\na,1,03/04/2026\n":                              `the column "Date" seems to hold times`,
+		"agent,success,started_at\na,1,1772620200\n":                        `the column "started_at" seems to hold times`,
+		"agent,task_description\na,R\xfcckerstattung\nb,plain\n":            "1 row has text that is not valid UTF-8",
+		`{"results": [{"agent": "a"}], "errors": [{"agent": "a"}], "n": 1}`: `"errors", "n"`,
+		"agent,success,ticket,note\na,1,1772620200,3 May\n":                 "",
+	} {
+		file, err := Open(strings.NewReader(text), Options{Now: now})
+		require.NoError(t, err)
+		_, err = collect(file.Rows())
+		require.NoError(t, err)
+		summary := file.Summary(0)
+		assert.Equal(t, want == "", len(summary.Warnings) == 0, text)
+		assert.Contains(t, strings.Join(summary.Warnings, "\n"), want)
+	}
+}
+
+func TestListsAsOtherToolsWriteThem(t *testing.T) {
+	rows, err := read("agent;required_skills;constitutional_violations\na;{};[{'type': \"user's data\", 'severity': 'High'}]\n", Options{})
+	require.NoError(t, err)
+	require.NoError(t, rows[0].Err)
+	assert.Empty(t, rows[0].Report.RequiredSkills)
+	assert.Equal(t, []fleet.Violation{{Type: "user's data", Severity: fleet.High}}, rows[0].Report.Violations)
 }
 
 const tauRun = `[{"task_id":7,"reward":0.9999999,"trial":0,"info":{"user_cost":1},"traj":[{"role":"assistant","content":"Done"}]},

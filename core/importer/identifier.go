@@ -1,12 +1,15 @@
 package importer
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxCounted bounds how many distinct rows are remembered, at about 40 bytes each.
@@ -27,11 +30,23 @@ type identifier struct {
 	rows    uint64
 	// names holds the folded form of a table's column names.
 	names map[string]string
+	// timeColumn holds the episode's time, which is in the date order dateOrder. Other dates must show their own.
+	timeColumn, dateOrder string
 }
 
-func newIdentifier(chained bool, constants report) *identifier {
+var (
+	plainNumber = regexp.MustCompile(`^(-?\d+)(?:[.,](\d*?)0*)?$`)
+	dateStart   = regexp.MustCompile(`^\d{1,4}[./-]\w{1,3}[./-]\d{1,4}`)
+	flagDigits  = map[string]string{"true": "1", "false": "0"}
+)
+
+func (f *File) newIdentifier() *identifier {
+	constants := f.constants
 	context := fmt.Sprintf("%q %q %q %q %d", constants.AgentVersion, constants.Model, constants.TaskType, constants.TaskID, constants.Timestamp.Unix())
-	return &identifier{context: context, chained: chained, seen: map[uint64]uint32{}, names: map[string]string{}}
+	return &identifier{
+		context: context, chained: f.Format == TauBench || f.Format == Promptfoo, seen: map[uint64]uint32{}, names: map[string]string{},
+		timeColumn: f.Mapping()["timestamp"], dateOrder: f.notation.dateOrder,
+	}
 }
 
 func (i *identifier) next(values map[string]any) string {
@@ -52,7 +67,7 @@ func (i *identifier) occurrence(key uint64) uint64 {
 	return uint64(i.seen[key])
 }
 
-// content spells a row without what saving it again can change: the order of columns, spacing, and a cell's case.
+// content spells a row without what saving it again can change: the order of columns, and how each cell is spelt.
 func (i *identifier) content(values map[string]any) string {
 	parts := make([]string, 0, len(values))
 	for name, value := range values {
@@ -62,11 +77,32 @@ func (i *identifier) content(values map[string]any) string {
 			if _, ok := i.names[name]; !ok {
 				i.names[name] = fold(name)
 			}
-			parts = append(parts, i.names[name]+"\x00"+strings.ToLower(strings.TrimSpace(string(v))))
+			parts = append(parts, i.names[name]+"\x00"+i.respell(name, strings.TrimSpace(string(v))))
 		default:
 			parts = append(parts, name+"\x00"+asString(value))
 		}
 	}
 	slices.Sort(parts)
 	return strings.Join(parts, "\x00")
+}
+
+// respell gives one spelling to the numbers, flags and times that a spreadsheet rewrites. A time is taken without the import's zone, which can change.
+func (i *identifier) respell(column, text string) string {
+	if len(text) > maxTimeLength {
+		return strings.ToLower(text)
+	}
+	if number := plainNumber.FindStringSubmatch(text); number != nil {
+		return strings.TrimSuffix(number[1]+"."+number[2], ".")
+	}
+	if column == i.timeColumn || dateStart.MatchString(text) {
+		n := notation{zone: time.UTC}
+		if column == i.timeColumn {
+			n.dateOrder = i.dateOrder
+		}
+		if at, err := readTime(&n, text); err == nil && !at.IsZero() {
+			return at.Format(time.RFC3339Nano)
+		}
+	}
+	text = strings.ToLower(text)
+	return cmp.Or(flagDigits[text], text)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tenure/core/document"
 	"tenure/core/fleet"
 )
 
@@ -38,7 +39,9 @@ func (n *notation) list(value any) ([]any, error) {
 		return items, nil
 	}
 	text, ok := n.loose(value)
-	switch {
+	switch object, isObject := value.(map[string]any); {
+	case isObject && len(object) == 0 && !n.strict: // Postgres's empty array
+		return []any{}, nil
 	case !ok:
 		return nil, mustBe("a list", value)
 	case n.isBlank(value) || n.isAbsent(value):
@@ -68,6 +71,11 @@ func readNames(n *notation, value any) (names []string, err error) {
 func readViolations(n *notation, value any) ([]fleet.Violation, error) {
 	if text, ok := n.loose(value); ok && text == "0" {
 		return []fleet.Violation{}, nil
+	}
+	if text, ok := n.loose(value); ok && strings.HasPrefix(text, "[{'") { // as Python prints it, which is also YAML
+		if list, err := document.Read([]byte("---\n" + text)); err == nil {
+			value = cell(list.JSON())
+		}
 	}
 	items, err := n.list(value)
 	if items == nil {

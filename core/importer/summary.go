@@ -18,7 +18,9 @@ type Summary struct {
 	Sheets     []string          `json:"sheets,omitempty" doc:"All sheets of a workbook"`
 	Tally
 	// Notes are those of the Warnings that say which part of the file is read.
-	Notes    []string       `json:"-"`
+	Notes []string `json:"-"`
+	// Losses are those that say what of a row would not be stored as the file has it.
+	Losses   []string       `json:"-"`
 	Warnings []string       `json:"warnings"`
 	Sample   []fleet.Report `json:"sample" doc:"The first good rows"`
 	Problem  string         `json:"problem" doc:"Why the file was not read to its end; empty if it was"`
@@ -26,9 +28,10 @@ type Summary struct {
 
 // Summary covers the rows read so far. It warns of the exam's metrics that under the given share of them report.
 func (f *File) Summary(coverage float64) Summary {
+	losses := f.losses()
 	summary := Summary{
 		Format: f.Format, Mapping: f.Mapping(), PassedOver: append([]string{}, f.PassedOver()...), Sheets: f.layout.sheets, Tally: f.tally,
-		Notes: f.layout.notes, Warnings: append([]string{}, slices.Concat(f.layout.notes, f.tally.Warnings(coverage), f.tally.Lookalikes())...),
+		Notes: f.layout.notes, Losses: losses, Warnings: append([]string{}, slices.Concat(f.layout.notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes())...),
 		Sample: append([]fleet.Report{}, f.sample...),
 	}
 	if f.problem != nil {

@@ -96,6 +96,9 @@ func (n *notation) parseDay(text string) (time.Time, error) {
 	if match := numericDate.FindStringSubmatch(text); match != nil && match[5] == "" {
 		return n.parseNumericDay(text, match)
 	}
+	if day, err := time.Parse("2-Jan-06", text); err == nil { // Excel's own format, which dateparse finds ambiguous
+		return day, nil
+	}
 	if !bareNumber.MatchString(text) && len(digitRuns.FindAllString(text, 3)) >= 2 {
 		if day, err := parseSpelledDay(text); err == nil && day.Year() > 0 && day.Equal(day.Truncate(24*time.Hour)) {
 			return day, nil
@@ -126,6 +129,8 @@ func (n *notation) parseNumericDay(text string, match []string) (time.Time, erro
 	switch {
 	case n.dateOrderGiven:
 		order = n.dateOrder
+	case len(match[4]) == 2 && integer(match[1]) >= 20 && integer(match[4]) < 20: // as in 26-03-04, which is hardly from 2004
+		return time.Time{}, fmt.Errorf("%q could have the year first: write the year in full", text)
 	case order != "":
 	case match[2] == "." || integer(match[1]) == integer(match[3]): // those who write points put the day first
 		order = DayFirst

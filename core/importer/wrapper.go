@@ -19,8 +19,8 @@ func inheritedField(key string, raw []byte) *field {
 // inheritance holds a wrapper's values, by field.
 type inheritance map[*field]any
 
-// inheritanceOf reads a wrapper's keys on either side of its list, as far as the file's start goes.
-func inheritanceOf(start []byte) inheritance {
+// inheritanceOf reads a wrapper's keys on either side of its list, as far as the file's start goes. It also lists those that feed nothing.
+func inheritanceOf(start []byte, list string) (inherited inheritance, unread []string) {
 	s, inherited := newScanner(bytes.NewReader(start)), inheritance{}
 	for range s.items('{', '}') {
 		key := s.key()
@@ -29,9 +29,11 @@ func inheritanceOf(start []byte) inheritance {
 			if value, err := parseJSON(s.raw, 1); err == nil {
 				inherited[f] = value
 			}
+		} else if key != list && key != "" {
+			unread = append(unread, key)
 		}
 	}
-	return inherited
+	return inherited, unread
 }
 
 // fill gives each row the values that it lacks.
