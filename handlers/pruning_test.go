@@ -114,7 +114,10 @@ func TestSuspendingAProposedAgentOpensNoSecondProposal(t *testing.T) {
 	request := a.proposal()
 
 	a.admin.ok("POST /agents/weak/suspend", object{"reason": "until it is decided"})
-	assert.Equal(t, "PRUNE", a.admin.ok("POST /pruning/scan", nil).Get(`items.#(agent=="weak-too").recommendation`).String())
+	next := a.admin.ok("POST /pruning/scan", nil).Get(`items.#(agent=="weak-too")`)
+	assert.Equal(t, "PRUNE", next.Get("recommendation").String())
+	assert.Equal(t, request, "/approvals/"+next.Get("waits_for_approval_id").Raw)
+	assert.Contains(t, a.admin.page("/pruning").text(), "Waits for its team's open request")
 
 	assert.Equal(t, request, a.pending("org:prune"))
 }

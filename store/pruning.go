@@ -109,11 +109,14 @@ func (s Pruning) Advice(team string) ([]pruning.Advice, error) {
 func (s Pruning) Findings(advice []pruning.Advice) ([]pruning.Finding, error) {
 	return list[pruning.Finding](s.tx, `
 		SELECT p.assessment || jsonb_build_object('agent', a.name, 'team', t.name, 'daily', '[]'::jsonb) AS assessment,
-		       p.scanned_at, p.policy_version, r.id AS approval_id
+		       p.scanned_at, p.policy_version, r.id AS approval_id,
+		       CASE WHEN r.id IS NULL AND p.recommendation = $4 THEN (
+		           SELECT min(r.id) FROM approvals r JOIN agents mate ON mate.id = r.agent_id
+		           WHERE r.workspace_id = $1 AND mate.team_id = a.team_id AND r.action_type = 'org:prune'`+stillPending+`) END AS waits_for
 		FROM pruning_assessments p JOIN agents a ON a.id = p.agent_id JOIN teams t ON t.id = a.team_id
 		LEFT JOIN approvals r ON r.agent_id = a.id AND r.action_type = 'org:prune'`+stillPending+`
 		WHERE p.workspace_id = $1 AND p.agent_id = ANY($3) ORDER BY array_position($3, p.agent_id)`,
-		s.tx.Now, column(advice, func(a *pruning.Advice) int64 { return a.AgentID }))
+		s.tx.Now, column(advice, func(a *pruning.Advice) int64 { return a.AgentID }), pruning.Prune)
 }
 
 // Forget drops what the last scan found for an agent, once that no longer describes it.

@@ -118,7 +118,7 @@ func (a *Assessment) recommend(settings policy.Settings, zone *time.Location) (R
 	case a.MaybeOutage:
 		return Monitor, "It shows " + causes + ", but fell along with many other agents. An operator has to say whether that was an outage."
 	case a.ExemptUntil != nil:
-		return Monitor, "It shows " + causes + ", but is exempt until " + a.ExemptUntil.In(zone).Format(dateLayout) + "."
+		return Monitor, "It shows " + causes + ", but is exempt through " + a.ExemptUntil.Add(-1).In(zone).Format(dateLayout) + "."
 	}
 	if held := obstacles(a.Constraints); held != "" {
 		return Monitor, "It shows " + causes + ", but is held back. " + held

@@ -8,6 +8,7 @@ type Finding struct {
 	ScannedAt     time.Time `json:"scanned_at"`
 	PolicyVersion int       `json:"policy_version"`
 	ApprovalID    *int64    `json:"approval_id"`
+	WaitsFor      *int64    `json:"waits_for_approval_id,omitempty" doc:"For a PRUNE without a request: the one about a teammate that has to be decided first"`
 }
 
 // Advice is a finding at its shortest.

@@ -26,10 +26,10 @@ func Recheck(fresh *Assessment, origin Origin) error {
 	}
 	protections := slices.DeleteFunc(slices.Clone(fresh.Constraints), func(c Constraint) bool { return c.Name == Turn })
 	if held := obstacles(protections); held != "" {
-		return fault.New(fault.Conflict, "%s cannot be retired now. %s", fresh.Agent, held)
+		return fault.New(fault.Conflict, "The agent %s cannot be retired now. %s", fresh.Agent, held)
 	}
 	if origin != FromPerson && fresh.Recommendation != Prune {
-		return fault.New(fault.Conflict, "%s is no longer recommended for pruning. %s", fresh.Agent, fresh.Reason)
+		return fault.New(fault.Conflict, "The agent %s is no longer recommended for pruning. %s", fresh.Agent, fresh.Reason)
 	}
 	return nil
 }
