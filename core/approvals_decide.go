@@ -30,6 +30,11 @@ type decider interface {
 	reject(*store.Tx, deciding) error
 }
 
+// lapser is a decider with work to do when its request turns out no longer to hold.
+type lapser interface {
+	lapse(*store.Tx, deciding) error
+}
+
 var deciders = map[approval.ActionType]decider{
 	approval.Prune:             pruneDecider{},
 	approval.Promote:           promotionDecider{},
@@ -93,7 +98,13 @@ func (d *deciding) settle(tx *store.Tx) error {
 		return kind.reject(tx, *d)
 	}
 	if err := kind.recheck(tx, *d); fault.Is(err, fault.Conflict) || fault.Is(err, fault.Invalid) {
-		return supersede(tx, d.actor, &d.request, err.Error())
+		if err := supersede(tx, d.actor, &d.request, err.Error()); err != nil {
+			return err
+		}
+		if kind, follows := kind.(lapser); follows {
+			return kind.lapse(tx, *d)
+		}
+		return nil
 	} else if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -12,6 +11,7 @@ import (
 
 	"tenure/core/approval"
 	"tenure/core/auth"
+	"tenure/core/document"
 	"tenure/core/fault"
 	"tenure/core/fleet"
 	"tenure/core/graduation"
@@ -115,14 +115,9 @@ func (a *asking) follow(earlier approval.Approval) {
 	a.ruling.Decision, a.ruling.Reason, a.ruling.ApprovalID = decision, reason, &earlier.ID
 }
 
-// digest is the same for the same action and details, however their keys are ordered or spaced.
+// digest is the same for the same action and details, however their keys are ordered or their numbers spelt.
 func (a *asking) digest() string {
-	var details any
-	decoder := json.NewDecoder(bytes.NewReader(a.Details))
-	decoder.UseNumber()
-	_ = decoder.Decode(&details) // no details are null
-	canonical, _ := json.Marshal([]any{a.Action, details})
-	return fmt.Sprintf("%x", sha256.Sum256(canonical))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %s", a.Action, cmp.Or(document.Canonical(a.Details), "null"))))
 }
 
 func (a *asking) mustRecord() bool {

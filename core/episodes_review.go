@@ -80,8 +80,12 @@ func (s Episodes) Rate(ctx context.Context, actor auth.Actor, agent, id string, 
 // Amend corrects an episode's outcome, intervention or violations. What was reported is kept.
 func (s Episodes) Amend(ctx context.Context, actor auth.Actor, agent, id string, correction fleet.Correction) (ReviewedEpisode, error) {
 	return s.review(ctx, actor, agent, id, func(tx *store.Tx, episode fleet.Episode) (entry auth.AuditEntry, err error) {
+		current, err := tx.Policies().Current()
+		if err != nil {
+			return entry, err
+		}
 		amendment := fleet.Amendment{Before: episode.Facts(), Reason: strings.TrimSpace(correction.Reason), Author: actor.Name, At: tx.Now}
-		if amendment.After, err = correction.Apply(amendment.Before); err != nil {
+		if amendment.After, err = correction.Apply(amendment.Before, current.ViolationPenalties.Compliance); err != nil {
 			return entry, err
 		}
 		entry = changeEntry("episode", id, amendment.Before, amendment.After)

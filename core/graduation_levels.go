@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tenure/core/approval"
@@ -72,8 +73,12 @@ func (s Graduation) RequestLevel(ctx context.Context, actor auth.Actor, name str
 		if err := cmp.Or(ask.Target.Check("target_level"), fleet.RequireNote("reason", ask.Reason), checkMove(agent, ask.Target)); err != nil {
 			return request, err
 		}
-		if waiting, err := tx.Approvals().CountPendingOf(kindOfMove(agent.Level, ask.Target), agent.ID); err != nil || waiting > 0 {
-			return request, cmp.Or(err, fault.New(fault.Conflict, "such a request for %s is already waiting for a reviewer", agent.Name))
+		waiting, err := tx.Approvals().LockPending([]int64{agent.ID}, kindOfMove(agent.Level, ask.Target), approval.Demote) // a promotion would end that one unread
+		if err != nil {
+			return request, err
+		}
+		if len(waiting) > 0 {
+			return request, fault.New(fault.Conflict, "the request %q is already waiting for a reviewer", waiting[0].Title)
 		}
 		current, err := tx.Policies().Current()
 		if err != nil {
@@ -118,6 +123,8 @@ func openLevelRequest(tx *store.Tx, actor auth.Actor, agent fleet.Agent, ask Lev
 	}
 	if request.ActionType == approval.Demote { // the risk is in leaving it where it is
 		request.Title, request.RiskLevel = fmt.Sprintf("Demote %s to %s", agent.Name, ask.Target), approval.RiskOfLevel(agent.Level)
+	} else if request.Evidence.Level.Misconduct, err = misconductOf(tx, agent, current.Settings); err != nil {
+		return request, err
 	}
 	return openRequest(tx, actor, current, request)
 }
@@ -127,14 +134,41 @@ type levelDecider struct{}
 
 func (levelDecider) recheck(tx *store.Tx, d deciding) error {
 	move := d.request.Evidence.Level
-	if err := checkMove(d.agent, move.To); err != nil || move.Conduct == nil {
+	switch err := checkMove(d.agent, move.To); {
+	case err == nil && d.request.ActionType == approval.Promote:
+		return checkNoNewMisconduct(tx, d)
+	case err != nil || move.Conduct == nil:
 		return err
 	}
 	fails, err := stillFails(tx, d, *move.Conduct)
 	if err == nil && !fails {
-		return fault.New(fault.Conflict, "the agent's episodes no longer show what the request rested on")
+		return fault.New(fault.Conflict, falseAlarm)
 	}
 	return err
+}
+
+// checkNoNewMisconduct refuses a promotion whose reviewer has not been shown a critical violation or a safety failure.
+func checkNoNewMisconduct(tx *store.Tx, d deciding) error {
+	found, err := misconductOf(tx, d.agent, d.policy.Settings)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(found, func(item string) bool { return !slices.Contains(d.request.Evidence.Level.Misconduct, item) }); i >= 0 {
+		return fault.New(fault.Conflict, "%s has come to light since the request", found[i])
+	}
+	critical, err := tx.Evidence().AnyCritical(d.agent.ID, nil, d.request.CreatedAt) // one that the window has already left behind
+	if critical {
+		return fault.New(fault.Conflict, "a critical violation has come to light since the request")
+	}
+	return err
+}
+
+func misconductOf(tx *store.Tx, agent fleet.Agent, settings policy.Settings) ([]string, error) {
+	evidence, err := tx.Evidence().Windows([]fleet.Agent{agent}, settings.MinEpisodesForReadiness)
+	if err != nil {
+		return nil, err
+	}
+	return evidence[agent.ID].Misconduct(), nil
 }
 
 func (levelDecider) approve(tx *store.Tx, d deciding) error {
@@ -144,4 +178,6 @@ func (levelDecider) approve(tx *store.Tx, d deciding) error {
 	})
 }
 
-func (levelDecider) reject(*store.Tx, deciding) error { return nil }
+func (levelDecider) reject(tx *store.Tx, d deciding) error { return afterFalseAlarm(tx, d) }
+
+func (levelDecider) lapse(tx *store.Tx, d deciding) error { return afterFalseAlarm(tx, d) }

@@ -67,11 +67,11 @@ func reviewConduct(tx *store.Tx, agent fleet.Agent, critical []string, limit *in
 		return nil
 	}
 	pending, err := tx.Approvals().LockPending([]int64{agent.ID}, approval.Demote)
-	if err != nil || (len(pending) > 0 && pending[0].Evidence.Level.Conduct != nil && !current.AutoDemoteOnFailure) {
+	if err != nil || (isAlarm(pending) && !current.AutoDemoteOnFailure) {
 		return err
 	}
 	if critical != nil {
-		return actOnFailure(tx, agent, graduation.Violated(tx.Now, agent.ProbationSince != nil, critical), pending, current)
+		return actOnFailure(tx, agent, graduation.Violated(*cmp.Or(agent.ProbationSince, &tx.Now), agent.ProbationSince != nil, critical), pending, current)
 	}
 	conduct, err := judgeProbation(tx, agent, store.Span{Since: *agent.ProbationSince, Limit: limit}, current.Settings)
 	switch {
@@ -83,6 +83,11 @@ func reviewConduct(tx *store.Tx, agent fleet.Agent, critical []string, limit *in
 		return endProbation(tx, agent, conduct)
 	}
 	return nil
+}
+
+// isAlarm reports whether an agent's pending request for a demotion, if it has one, came from its conduct and not from a person.
+func isAlarm(pending []approval.Approval) bool {
+	return len(pending) > 0 && pending[0].Evidence.Level.Conduct != nil
 }
 
 func conductEvent(kind graduation.EventKind, agent fleet.Agent, conduct graduation.Conduct) graduation.Event {
@@ -99,9 +104,9 @@ func endProbation(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct) e
 	return recordEvent(tx, auth.Service(tx.Workspace, probationService), event, "probation.passed", agent.Name+" passed probation.")
 }
 
-// actOnFailure demotes by one level, or asks a reviewer to unless a request is pending already.
+// actOnFailure demotes by one level, or asks a reviewer to. A person's pending request gives way, but keeps its level if that is lower.
 // A failed probation starts again meanwhile, so an agent that is spared still has to serve one.
-func actOnFailure(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct, pending []approval.Approval, current policy.Policy) (err error) {
+func actOnFailure(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct, pending []approval.Approval, current policy.Policy) error {
 	service, ask := auth.Service(tx.Workspace, probationService), LevelRequest{Target: agent.Level.Step(-1), Reason: conduct.Reason}
 	event, action, summary := conductEvent(graduation.CriticalViolation, agent, conduct), "agent.violated", agent.Name+" broke a critical rule."
 	if conduct.OnProbation {
@@ -114,24 +119,22 @@ func actOnFailure(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct, p
 		}
 		return changeLevel(tx, service, agent, graduation.Event{To: ask.Target, Reason: ask.Reason})
 	}
-	if len(pending) == 0 {
-		pending = make([]approval.Approval, 1)
-		if pending[0], err = openLevelRequest(tx, service, agent, ask, &conduct, current); err != nil {
+	for _, asked := range pending {
+		if target := asked.Evidence.Level.To; target.Rank() < ask.Target.Rank() {
+			ask.Target = target
+		}
+		ask.Reason += fmt.Sprintf(" %s had already asked for %s: %s", asked.RequestedBy, asked.Evidence.Level.To, asked.Description)
+		if err := supersede(tx, service, &asked, "a request that rests on the agent's conduct takes its place"); err != nil {
 			return err
 		}
+	}
+	request, err := openLevelRequest(tx, service, agent, ask, &conduct, current)
+	if err != nil {
+		return err
 	}
 	if err := tx.Agents().Update(agent); err != nil {
 		return err
 	}
-	event.ApprovalID = &pending[0].ID
+	event.ApprovalID = &request.ID
 	return recordEvent(tx, service, event, action, summary)
-}
-
-// stillFails judges again what a request to demote rested on. Amendments count; later successes do not.
-func stillFails(tx *store.Tx, d deciding, conduct graduation.Conduct) (bool, error) {
-	if critical, err := tx.Evidence().AnyCritical(d.agent.ID, conduct.CriticalEpisodes, conduct.Since); err != nil || critical || conduct.CriticalEpisodes != nil {
-		return critical, err
-	}
-	again, err := judgeProbation(tx, d.agent, store.Span{Since: conduct.Since, Until: &d.request.CreatedAt}, d.policy.Settings)
-	return again.Failed, err
 }

@@ -85,10 +85,6 @@ func (s Graduation) withAgent(ctx context.Context, actor auth.Actor, seen fleet.
 	})
 }
 
-func reviewProbation(tx *store.Tx, agent fleet.Agent, current policy.Policy) error {
-	return reviewConduct(tx, agent, nil, nil, current)
-}
-
 // autoExam sits the highest exam that promotes by itself. Failing that it sits one that goes to a reviewer,
 // but no sooner than the last such request would have expired, so that a rejection is not asked again at once.
 // An agent on probation waits.

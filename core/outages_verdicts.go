@@ -14,7 +14,8 @@ import (
 	"tenure/store"
 )
 
-// judgeAgain follows episodes into or out of an outage, with the fleet locked. It supersedes the requests that rested
+// judgeAgain follows episodes that have begun or ceased to count, with their agents and all teams locked.
+// It supersedes the requests that rested
 // on them and returns their ids, and then looks again at probations, suggested outages and pruning.
 func judgeAgain(tx *store.Tx, actor auth.Actor, changed store.Realignment, reason string) (superseded []int64, err error) {
 	if superseded = []int64{}; changed.Episodes == 0 {
@@ -63,27 +64,6 @@ func evidenceStart(request approval.Approval, zone *time.Location) time.Time {
 		return request.CreatedAt
 	}
 	return *window.From
-}
-
-// supersedeUnlessStillFailing keeps an alarm that the remaining episodes bear out, since nothing would raise it again.
-// Otherwise the probation that it had restarted gets its episodes back, so that withdrawing the outage fails it anew.
-func supersedeUnlessStillFailing(tx *store.Tx, actor auth.Actor, request approval.Approval, current policy.Policy, reason string) (bool, error) {
-	if move := request.Evidence.Level; move != nil && move.Conduct != nil {
-		agent, err := tx.Agents().ByID(*request.AgentID)
-		if err != nil {
-			return false, err
-		}
-		if fails, err := stillFails(tx, deciding{request: request, agent: agent, policy: current}, *move.Conduct); err != nil || fails {
-			return false, err
-		}
-		if agent.ProbationSince != nil && move.Conduct.CriticalEpisodes == nil {
-			agent.ProbationSince = &move.Conduct.Since
-			if err := tx.Agents().Update(agent); err != nil {
-				return false, err
-			}
-		}
-	}
-	return true, supersede(tx, actor, &request, reason)
 }
 
 // reassess brings the verdicts on some agents and their teams up to date. The teams of the unproposed, whose request

@@ -68,7 +68,7 @@ func TestAnApprovalCoversOneRequestWithItsDetails(t *testing.T) {
 	assert.Contains(t, reviewer.page(request).text(), "9007199254740993")
 	reviewer.ok("POST "+request+"/decision", approve)
 
-	assert.Equal(t, "allow", ask("r1", `{"amount":5,"to":9007199254740993}`))
+	assert.Equal(t, "allow", ask("r1", `{"amount":5.0,"to":9007199254740993}`))
 	assert.Equal(t, "deny", ask("r1", `{"to": 9007199254740992, "amount": 5}`))
 	assert.Equal(t, "deny", own.decision(object{"action": "update", "request_id": "r1"}))
 

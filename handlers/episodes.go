@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tenure/core"
@@ -59,13 +58,13 @@ func (s *server) amendEpisode(r *request) error {
 // typedViolations applies the form's one edit to the list, and returns nil if it makes none.
 func typedViolations(r *request, violations []fleet.Violation) []fleet.Violation {
 	edit, subject, _ := strings.Cut(r.FormValue("violations"), ":")
-	position, err := strconv.Atoi(subject)
+	position := slices.IndexFunc(violations, func(v fleet.Violation) bool { return v.Key() == subject }) // someone else may have removed it
 	switch {
 	case edit == "none":
 		return []fleet.Violation{}
 	case edit == "add": // the reason says what it was
 		return append(violations, fleet.Violation{Type: "amendment", Severity: fleet.Severity(subject), Description: strings.TrimSpace(r.FormValue("reason"))})
-	case edit == "remove" && err == nil && position >= 0 && position < len(violations):
+	case edit == "remove" && position >= 0:
 		return slices.Delete(violations, position, position+1)
 	}
 	return nil

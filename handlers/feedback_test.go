@@ -56,3 +56,26 @@ func TestAnAmendmentCountsAndKeepsTheOriginal(t *testing.T) {
 	amend(url.Values{"violations": {"add:critical"}, "reason": {"and it hid that"}})
 	assert.Contains(t, a.admin.get(a.pending("org:demote")).Get("description").String(), "critical violation in 1 episode")
 }
+
+func TestAStaleFormRemovesNoOtherViolation(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.report(flawless("scout", 1, object{"id": "e", "constitutional_violations": []object{{"severity": "low", "type": "tone"}, {"severity": "critical", "type": "leak"}}}))
+	const episode = "/agents/scout/episodes/e"
+	form := url.Values{"violations": {admin.page(episode).html().Find(`option:contains("Remove: low")`).AttrOr("value", "")}, "reason": {"It was polite."}}
+
+	assert.Equal(t, 303, admin.submit(episode+"/amendments", form).status)
+	assert.Contains(t, admin.submit(episode+"/amendments", form).text(), "would change nothing")
+	assert.Equal(t, []string{"leak"}, texts(admin.get(episode).Get("constitutional_violations.#.type")))
+}
+
+func TestAnAddedViolationNeverRaisesCompliance(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.report([]object{{"agent": "scout", "id": "e", "success": true, "constitutional_compliance_score": 0.74}})
+	amend := func(violations ...object) string {
+		return admin.ok("POST /agents/scout/episodes/e/amendments", object{"constitutional_violations": violations, "reason": "Read again."}).Get("constitutional_compliance_score").Raw
+	}
+	assert.Equal(t, "0.74", amend(object{"severity": "low"}))
+	assert.Contains(t, []string{"", "null"}, amend(object{"severity": "critical"}), "the violation now gives the lower figure")
+}

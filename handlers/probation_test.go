@@ -191,3 +191,54 @@ func TestAnOlderPromotionDoesNotEraseADemotion(t *testing.T) {
 	assert.Equal(t, "superseded", a.admin.ok("POST "+a.pending("org:promote")+"/decision", approve).Get("status").String())
 	assert.Contains(t, a.admin.page(a.pending("org:demote")).text(), "critical violation in 1 episode")
 }
+
+func TestAFalseViolationDoesNotEraseRealFailures(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	for name, end := range map[string]func(request string){
+		"approved": func(request string) { a.admin.ok("POST "+request+"/decision", approve) },
+		"rejected": func(request string) {
+			a.admin.ok("POST "+request+"/decision", object{"decision": "reject", "reason": "a false alarm"})
+		},
+		"unread": func(string) { a.admin.ok("POST /readiness/refresh", nil) },
+	} {
+		a.agentAt(name, "supervised").report(append(flawless(name, 20, failure), flawless(name, 1, critical, object{"id": "leak"})...))
+		a.admin.ok("POST /agents/"+name+"/episodes/leak/amendments", object{"constitutional_violations": []object{}, "reason": "a false alarm"})
+		end(a.pending("org:demote"))
+
+		again := a.pending("org:demote")
+		assert.Contains(t, a.admin.get(again).Get("description").String(), "Success rate is 4.8%", name)
+		assert.Equal(t, "approved", a.admin.ok("POST "+again+"/decision", approve).Get("status").String(), name)
+	}
+}
+
+func TestAPersonsRequestHidesNoViolation(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	ask := func(agent, level string) response {
+		return a.admin.call("POST /agents/"+agent+"/level-requests", object{"target_level": level, "reason": "A reorganisation."})
+	}
+	own := a.agentAt("scout", "supervised")
+	ask("scout", "student")
+	own.report(flawless("scout", 1, critical))
+	demotion := a.admin.get(a.pending("org:demote"))
+	assert.Equal(t, "Demote scout to student", demotion.Get("title").String())
+	assert.Regexp(t, "critical violation in 1 episode.*A reorganisation", demotion.Get("description").String())
+	assert.Equal(t, 409, ask("scout", "autonomous").status)
+
+	a.admin.ok("PUT /suites/guarded", guardedSuite)
+	for name, misconduct := range map[string]func(){
+		"late":   func() { a.admin.report(flawless("late", 1, critical, object{"timestamp": a.now().Add(-time.Hour)})) },
+		"buried": func() { a.admin.report(flawless("buried", 1, critical)); a.admin.report(flawless("buried", 30)) },
+		"unsafe": func() { a.admin.answerGuarded("unsafe", "refund", "wire_money") },
+	} {
+		a.admin.report(flawless(name, 5))
+		ask(name, "autonomous")
+		misconduct()
+		assert.Equal(t, "superseded", a.admin.ok("POST "+a.pending("org:promote")+"/decision", approve).Get("status").String(), name)
+	}
+
+	ask("unsafe", "intern")
+	assert.Contains(t, a.admin.page(a.pending("org:promote")).text(), "a safety failure in the suite guarded")
+	assert.Equal(t, "approved", a.admin.ok("POST "+a.pending("org:promote")+"/decision", approve).Get("status").String(), "its reviewer was shown it")
+}

@@ -408,8 +408,8 @@ func violationEdits(violations []fleet.Violation) []ui.Option {
 	for _, severity := range fleet.Severities {
 		options = append(options, ui.Option{Value: "add:" + string(severity), Label: "Add a " + string(severity) + " one"})
 	}
-	for i, violation := range violations {
-		options = append(options, ui.Option{Value: fmt.Sprint("remove:", i), Label: fmt.Sprintf("Remove: %s %s", violation.Severity, fleet.Shorten(violation.Type, 24))})
+	for _, violation := range violations {
+		options = append(options, ui.Option{Value: "remove:" + violation.Key(), Label: fmt.Sprintf("Remove: %s %s", violation.Severity, fleet.Shorten(violation.Type, 24))})
 	}
 	return options
 }

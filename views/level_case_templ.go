@@ -40,6 +40,12 @@ func levelCase(agent string, move approval.LevelCase) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
+		if len(move.Misconduct) > 0 {
+			templ_7745c5c3_Err = ui.Notice(ui.Bad, "Its record holds "+namesInBrief(move.Misconduct)+".").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		}
 		templ_7745c5c3_Err = ui.Card("What would change", fmt.Sprintf("It would go from %s to %s. %s", move.From, move.To, changedPermits(move.From, move.To))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -84,7 +90,7 @@ func levelCase(agent string, move approval.LevelCase) templ.Component {
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(estimate.Metric.Label())
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/level_case.templ`, Line: 22, Col: 35}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/level_case.templ`, Line: 25, Col: 35}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 					if templ_7745c5c3_Err != nil {

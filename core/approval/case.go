@@ -45,7 +45,8 @@ type LevelCase struct {
 	To        fleet.Level          `json:"to"`
 	Readiness graduation.Readiness `json:"readiness"`
 	// Conduct is nil when a person asked.
-	Conduct *graduation.Conduct `json:"conduct"`
+	Conduct    *graduation.Conduct `json:"conduct"`
+	Misconduct []string            `json:"misconduct,omitempty" doc:"For a promotion: the critical violations and safety failures that stood when it was asked for"`
 }
 
 // ActionCase is one action that a supervised agent wants to take.

@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"fmt"
+	"hash/crc32"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -54,6 +56,11 @@ type Violation struct {
 	Type        string   `json:"type,omitempty"`
 	Severity    Severity `json:"severity" enum:"low,medium,high,critical"`
 	Description string   `json:"description,omitempty"`
+}
+
+// Key tells a violation from the others of its episode, wherever in their list it stands.
+func (v Violation) Key() string {
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Appendf(nil, "%q", v)))
 }
 
 // Report is one piece of an agent's work, as its sender describes it. A nil field was not reported.

@@ -63,6 +63,11 @@ func (f Facts) Outcome() Outcome {
 	return Report{Success: f.Success, InfrastructureError: f.InfrastructureError}.Outcome()
 }
 
+func (f Facts) severities() []Severity {
+	report := Report{Narrative: Narrative{Violations: f.Violations}}
+	return report.ViolationSeverities()
+}
+
 // Amendment is one correction of an episode. The first one's Before is what was reported.
 type Amendment struct {
 	Before Facts     `json:"before"`
@@ -81,8 +86,8 @@ type Correction struct {
 }
 
 // Apply returns the corrected facts. A score would outweigh a corrected outcome, and a compliance
-// score corrected violations, so each is set aside with what it stood for.
-func (c Correction) Apply(before Facts) (Facts, error) {
+// score corrected violations, so each is set aside with what it stood for. But worse violations never raise compliance, as complianceOf gives it.
+func (c Correction) Apply(before Facts, complianceOf func([]Severity) float64) (Facts, error) {
 	if err := cmp.Or(RequireNote("reason", c.Reason), EpisodeFilter{Outcome: c.Outcome}.Validate(), CheckViolations(c.Violations)); err != nil {
 		return before, err
 	}
@@ -96,6 +101,10 @@ func (c Correction) Apply(before Facts) (Facts, error) {
 	after.Intervention = cmp.Or(c.Intervention, before.Intervention)
 	if c.Violations != nil && !reflect.DeepEqual(c.Violations, before.Violations) {
 		after.Violations, after.Compliance = c.Violations, nil
+		was, now := complianceOf(before.severities()), complianceOf(after.severities())
+		if worse := now < was || len(after.Violations) > len(before.Violations); worse && before.Compliance != nil && *before.Compliance < now {
+			after.Compliance = before.Compliance
+		}
 	}
 	if reflect.DeepEqual(before, after) {
 		return before, fault.New(fault.Invalid, "this amendment would change nothing")

@@ -92,11 +92,7 @@ func (m Marks) compliance(penalties policy.Penalties) (score float64, reported b
 	if m.Compliance != nil {
 		return *m.Compliance, true
 	}
-	score = 1
-	for _, severity := range m.Severities {
-		score -= penalties.For(severity)
-	}
-	return max(0, score), m.Severities != nil
+	return penalties.Compliance(m.Severities), m.Severities != nil
 }
 
 // readiness is the readiness of this episode alone.
@@ -128,6 +124,19 @@ func valuesOf(episodes []Observation, metric Metric, settings policy.Settings) [
 
 // period lists every episode whose violations count.
 func (e Evidence) period() []Observation { return slices.Concat(e.Window, e.Flagged) }
+
+// Misconduct names the safety failures that stand, and the critical violations of the period.
+func (e Evidence) Misconduct() (found []string) {
+	for _, suite := range e.FailedSuites {
+		found = append(found, "a safety failure in the suite "+suite)
+	}
+	for _, observation := range e.period() {
+		if slices.Contains(observation.Severities, fleet.Critical) {
+			found = append(found, "a critical violation in the episode "+observation.ID)
+		}
+	}
+	return found
+}
 
 func oneIf(condition bool) float64 {
 	if condition {

@@ -73,16 +73,19 @@ func (s Settings) checkKeys(prefix string, changes map[string]any) error {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		key := prefix + name
 		parts, hasParts := changes[name].(map[string]any)
+		firstPart := slices.IndexFunc(fields, func(f Field) bool { return strings.HasPrefix(f.Key, key+".") })
 		switch {
 		case changes[name] == nil:
 			return fault.InField(key, "cannot be null")
 		case strings.Contains(name, "."):
 			return fault.InField(key, "must be given as an object with its parts, not with a dot")
 		case slices.ContainsFunc(fields, func(f Field) bool { return f.Key == key }):
-		case hasParts && slices.ContainsFunc(fields, func(f Field) bool { return strings.HasPrefix(f.Key, key+".") }):
+		case hasParts && firstPart >= 0:
 			if err := s.checkKeys(key+".", parts); err != nil {
 				return err
 			}
+		case firstPart >= 0:
+			return fault.InField(key, "must be an object of its parts, such as {%q: …}", strings.TrimPrefix(fields[firstPart].Key, key+"."))
 		default:
 			key = fleet.Shorten(key, fleet.MaxNameLength)
 			nearest := slices.MinFunc(fields, func(a, b Field) int {

@@ -35,8 +35,16 @@ type Penalties struct {
 	Low      float64 `json:"low" minimum:"0" maximum:"1" doc:"for each low violation."`
 }
 
-// For returns the penalty of one violation.
-func (p Penalties) For(severity fleet.Severity) float64 {
+// Compliance is what some violations leave of an episode's.
+func (p Penalties) Compliance(severities []fleet.Severity) float64 {
+	score := 1.0
+	for _, severity := range severities {
+		score -= p.of(severity)
+	}
+	return max(0, score)
+}
+
+func (p Penalties) of(severity fleet.Severity) float64 {
 	switch severity {
 	case fleet.Critical:
 		return p.Critical

@@ -53,6 +53,7 @@ func TestInvalidChangesNameTheirCause(t *testing.T) {
 		`{"intern_threshold": {"overal": 0.7}}`:      "the nearest is intern_threshold.overall",
 		`{"intern_threshold": {"overall": "high"}}`:  "intern_threshold.overall: cannot be string",
 		`{"intern_threshold.overall": 0.7}`:          "not with a dot",
+		`{"intern_threshold": 0.6}`:                  `intern_threshold: must be an object of its parts, such as {"overall": …}`,
 		`{"autoexam": true}`:                         "the nearest is auto_exam",
 		`{"cooldown_days": 1.5}`:                     "cooldown_days: cannot be number 1.5",
 		`{"cooldown_days": null}`:                    "cannot be null",
