@@ -95,13 +95,13 @@ func TestIDsSurviveSavingAgain(t *testing.T) {
 	assert.Equal(t, []report{first[0].Report, first[1].Report}, []report{again[0].Report, again[1].Report})
 	assert.NotEqual(t, first[0].Report.ID, first[1].Report.ID)
 
-	const header = "agent;success;score;timestamp;hours;due\n"
+	const header = "agent;success;score;timestamp;hours;due;cost_usd\n"
 	want := sha256.Sum256([]byte(`"" "" "" "" -62135596800` + strings.Join([]string{
-		"agent", "a", "due", "2026-11-30T00:00:00Z", "hours", "10", "score", "0.5", "success", "1", "timestamp", "2026-11-04T10:00:00Z"}, "\x00")))
+		"agent", "a", "costusd", "1250.5", "due", "2026-11-30T00:00:00Z", "hours", "10", "score", "0.5", "success", "1", "timestamp", "2026-11-04T10:00:00Z"}, "\x00")))
 	for _, row := range []string{
-		"a;true;0.50;2026-11-04 10:00:00;10.0;2026-11-30",
-		"a;TRUE;0.5;11/4/2026 10:00;10;11/30/2026\nb;1;1;11/30/2026;1;",
-		"a;1;0,5;04.11.2026 10:00;10,00;30-Nov-26",
+		"a;true;0.50;2026-11-04 10:00:00;10.0;2026-11-30;1250.5",
+		"a;TRUE;50%;11/4/2026 10:00;10;11/30/2026;$1,250.50\nb;1;1;11/30/2026;1;;",
+		"a;1;0,5;04.11.2026 10:00;10,00;30-Nov-26;1.250,5",
 	} {
 		rows, err := read(header+row, Options{})
 		require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,8 +31,9 @@ type identifier struct {
 	rows    uint64
 	// names holds the folded form of a table's column names.
 	names map[string]string
-	// timeColumn holds the episode's time, which is in the date order dateOrder. Other dates must show their own.
-	timeColumn, dateOrder string
+	// fields names the time or number that each column feeds. Its cells are in the file's notation, but for the zone, which can change.
+	fields   map[string]string
+	notation notation
 }
 
 var (
@@ -43,10 +45,17 @@ var (
 func (f *File) newIdentifier() *identifier {
 	constants := f.constants
 	context := fmt.Sprintf("%q %q %q %q %d", constants.AgentVersion, constants.Model, constants.TaskType, constants.TaskID, constants.Timestamp.Unix())
-	return &identifier{
-		context: context, chained: f.Format == TauBench || f.Format == Promptfoo, seen: map[uint64]uint32{}, names: map[string]string{},
-		timeColumn: f.Mapping()["timestamp"], dateOrder: f.notation.dateOrder,
+	i := &identifier{
+		context: context, chained: f.Format == TauBench || f.Format == Promptfoo,
+		seen: map[uint64]uint32{}, names: map[string]string{}, fields: map[string]string{}, notation: f.notation,
 	}
+	i.notation.zone = time.UTC
+	for _, m := range f.matches {
+		if m.field.isNumeric() || m.field.name == "timestamp" {
+			i.fields[m.columns[0]] = m.field.name
+		}
+	}
+	return i
 }
 
 func (i *identifier) next(values map[string]any) string {
@@ -86,23 +95,46 @@ func (i *identifier) content(values map[string]any) string {
 	return strings.Join(parts, "\x00")
 }
 
-// respell gives one spelling to the numbers, flags and times that a spreadsheet rewrites. A time is taken without the import's zone, which can change.
+// respell gives one spelling to the numbers, flags and times that a spreadsheet rewrites.
+// A cell that feeds no such field must show its own notation, since the file's can change as it grows.
 func (i *identifier) respell(column, text string) string {
-	if len(text) > maxTimeLength {
-		return strings.ToLower(text)
-	}
-	if number := plainNumber.FindStringSubmatch(text); number != nil {
-		return strings.TrimSuffix(number[1]+"."+number[2], ".")
-	}
-	if column == i.timeColumn || dateStart.MatchString(text) {
-		n := notation{zone: time.UTC}
-		if column == i.timeColumn {
-			n.dateOrder = i.dateOrder
+	if len(text) <= maxTimeLength {
+		if value := i.valueOf(i.fields[column], cell(text)); value != "" {
+			return value
 		}
-		if at, err := readTime(&n, text); err == nil && !at.IsZero() {
-			return at.Format(time.RFC3339Nano)
+		if number := plainNumber.FindStringSubmatch(text); number != nil {
+			return strings.TrimSuffix(number[1]+"."+number[2], ".")
+		}
+		if dateStart.MatchString(text) {
+			if at, err := readTime(&notation{zone: time.UTC}, text); err == nil {
+				return at.Format(time.RFC3339Nano)
+			}
 		}
 	}
 	text = strings.ToLower(text)
 	return cmp.Or(flagDigits[text], text)
+}
+
+// valueOf spells the time or number that a field reads from a cell, and is empty if it reads none.
+func (i *identifier) valueOf(field string, text cell) string {
+	var number *float64
+	switch {
+	case field == "":
+	case field == "timestamp":
+		if at, err := readTime(&i.notation, text); err == nil && !at.IsZero() {
+			return at.Format(time.RFC3339Nano)
+		}
+	case strings.HasSuffix(field, "_tokens"):
+		if count, _ := readCount(&i.notation, text); count != nil {
+			return strconv.FormatInt(*count, 10)
+		}
+	case field == "cost_usd" || field == "latency_ms":
+		number, _ = readAmount(&i.notation, text) // a bad cell refuses its row
+	default:
+		number, _ = readShare(&i.notation, text)
+	}
+	if number == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*number, 'f', -1, 64)
 }
