@@ -2,6 +2,8 @@ package core
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"reflect"
@@ -52,6 +54,9 @@ func (s Audit) Verify(ctx context.Context, actor auth.Actor, head string) (auth.
 	defer cancel()
 	return read(ctx, s.service, actor, func(tx *store.Tx) (auth.ChainVerdict, error) {
 		check := auth.ChainCheck{Anchor: strings.ToLower(strings.TrimSpace(head))}
+		if hash, err := hex.DecodeString(check.Anchor); err != nil || (len(hash) != 0 && len(hash) != sha256.Size) {
+			return auth.ChainVerdict{}, fault.InField("head", "must be all 64 characters of a head that an earlier check gave")
+		}
 		for last := (auth.ChainLink{Position: -1}); ; {
 			links, err := tx.Audit().Links(last)
 			if err != nil {

@@ -92,7 +92,7 @@ func firstAdmin(tx *store.Tx) (auth.Member, error) {
 func isAdmin(member auth.Member) bool { return member.Role == auth.Admin }
 
 func replaceAdminToken(tx *store.Tx, adminID int64, secret string) error {
-	if err := tx.Tokens().DeleteNamedExcept(adminTokenName, secret); err != nil || secret == "" {
+	if err := tx.Tokens().DeleteNamedExcept(adminTokenName, adminID, secret); err != nil || secret == "" {
 		return err
 	}
 	_, err := tx.Tokens().Create(auth.Token{Name: adminTokenName, Role: auth.Admin, UserID: &adminID}, secret)

@@ -98,7 +98,7 @@ func snapshotContents(tx *store.Tx) (c snapshot.Contents, err error) {
 	if err != nil {
 		return c, err
 	}
-	if c.Episodes, err = tx.Snapshots().Episodes(current.StandingEpisodes); err != nil {
+	if c.Episodes, err = tx.Snapshots().Episodes(current.Settings); err != nil {
 		return c, err
 	}
 	if c.Agents, err = tx.Snapshots().Agents(); err != nil {

@@ -27,6 +27,8 @@ type restoring struct {
 	// present are the agents that were there before, and added those that were not.
 	present, added []fleet.Agent
 	trusted        bool
+	// reopened names the retired teams that an added agent has brought back.
+	reopened []string
 	Woken
 }
 

@@ -41,7 +41,8 @@ func (r *restoring) addAgents() error {
 	r.Agents = len(r.added)
 	r.warnAbout(withoutSecrets, "A snapshot holds no secrets, so enter them again for")
 	r.warnAbout(unsafe, "Suspended, for a failed safety run that a snapshot does not hold")
-	return nil
+	r.warnAbout(r.reopened, "Reopened, for an agent that the snapshot has in it, the retired team")
+	return r.tx.Snapshots().MarkWoken(fleet.AgentIDs(r.added))
 }
 
 func (r *restoring) addAgent(was snapshot.Agent, taken map[fleet.Coordinate]bool) (agent fleet.Agent, err error) {
@@ -84,6 +85,9 @@ func (r *restoring) placed(agent fleet.Agent, taken map[fleet.Coordinate]bool) (
 	if team != nil && invalid == nil && old.Parent() == team.Coordinate && !taken[old] && (team.RetiredAt == nil || agent.Status == fleet.Retired) {
 		agent.TeamID, agent.Coordinate = team.ID, old
 		return agent, nil
+	}
+	if team != nil && team.RetiredAt != nil {
+		r.reopened = append(r.reopened, team.Name)
 	}
 	name := agent.Team
 	agent.Team = ""

@@ -62,6 +62,8 @@ func (r *restoring) storeEpisodes(episodes []snapshot.Episode) error {
 		pending.reports = append(pending.reports, episode.Report)
 	}
 	receipt, err := pending.store(r.tx, r.actor, nil)
-	r.Episodes += receipt.Accepted
-	return err
+	if r.Episodes += receipt.Accepted; err != nil {
+		return err
+	}
+	return r.tx.Snapshots().RestorePurges(episodes)
 }

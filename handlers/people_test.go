@@ -1,6 +1,7 @@
 package handlers_test
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -21,6 +22,21 @@ func TestTheSetUpLinkWorksOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, restarted.SetUpSecret)
 	assert.Equal(t, 401, a.admin.call("GET /agents", nil).status, "a new admin token ends the old one")
+}
+
+func TestTheAdminTokenFollowsTheLongestStandingAdmin(t *testing.T) {
+	t.Parallel()
+	a, secret := newApp(t), strings.Repeat("n", 32)
+	second := a.person(auth.Admin)
+	restart := func() {
+		_, err := a.core.Installation.Prepare(t.Context(), secret)
+		require.NoError(t, err)
+	}
+	restart()
+	second.ok(fmt.Sprint("PUT /people/", *a.prepared.Admin.UserID), object{"role": "manager"})
+	assert.Equal(t, 401, a.withToken(secret).call("GET /people", nil).status)
+	restart()
+	assert.Equal(t, 200, a.withToken(secret).call("GET /people", nil).status)
 }
 
 func TestInvitations(t *testing.T) {

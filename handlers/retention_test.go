@@ -69,14 +69,14 @@ func TestAPurgeLeavesTheSummariesOfWhatRemains(t *testing.T) {
 
 	assert.Equal(t, `[33,32,8.25,330]`, a.admin.get("/agents/scout").Get("[episodes,successes,cost_usd,input_tokens]").Raw)
 	assert.Equal(t, `["general","rare"]`, a.admin.get("/agents/scout/standings").Get("items.#.task_type").Raw)
-	assert.EqualValues(t, 31, a.admin.get("/agents/idle").Get("episodes").Int(), "its window stays, with the violation beside it")
+	assert.EqualValues(t, 35, a.admin.get("/agents/idle").Get("episodes").Int(), "its window stays, with the five unscored episodes beside it")
 	assert.Equal(t, readiness, a.admin.get("/agents/idle/readiness").Get("[readiness_score,metrics,can_graduate]").Raw)
 	assert.EqualValues(t, 65, other.get("/episodes").Get("total").Int())
 	a.assertFreshSummaries()
 
 	assert.Equal(t, `[0,3]`, a.admin.ok("POST /episodes", old[:3]).Get("[accepted,duplicates]").Raw)
 	a.purge(object{})
-	assert.Equal(t, []string{"Purged 2,108 episodes, and the text of 0 others", "Set retention: text is kept for good, and episodes for 90 days"},
+	assert.Equal(t, []string{"Purged 2,104 episodes, and the text of 0 others", "Set retention: text is kept for good, and episodes for 90 days"},
 		texts(a.admin.get("/audit?area=retention").Get("items.#.summary")))
 }
 
@@ -196,4 +196,15 @@ func TestPurgedTextLeavesScoresAndViolations(t *testing.T) {
 		assert.Equal(t, episode.Get("id").String() == "new0", strings.Contains(episode.Raw, "pelican"), episode.Raw)
 	}
 	a.assertFreshSummaries()
+}
+
+func TestAPurgeLiftsNoHoldForUnscoredEpisodes(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	unscored := object{"success": nil}
+	a.admin.report(a.aged("a", 101, flawless("silent", 30)), a.aged("b", 100, flawless("silent", 30, unscored)), a.aged("c", 100, flawless("traced", 5, unscored)))
+	a.purge(object{"text_days": 0, "episode_days": 90})
+
+	assert.JSONEq(t, `["passed", false]`, a.admin.ok("POST /agents/silent/exams", object{"target_level": "supervised"}).Get("[status,promoted]").Raw)
+	assert.Zero(t, a.admin.get("/episodes?agent=traced").Get("total").Int(), "without a window, nothing lies beside it")
 }

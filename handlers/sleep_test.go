@@ -238,3 +238,42 @@ func TestSleepPausesTheDirectorAndSchedulesAndKeepsCompliance(t *testing.T) {
 	fresh.admin.ok("POST /wake/file", a.sleep())
 	assert.EqualValues(t, 0.75, fresh.admin.get("/plan-compliance").Get("items.0.compliance").Float())
 }
+
+func TestWakingElsewhereDropsNothingThatHoldsAnAgentBack(t *testing.T) {
+	t.Parallel()
+	old, fresh := newApp(t), newApp(t)
+	sure, unscored := object{"confidence": 1}, object{"success": nil}
+	old.admin.report(old.aged("bad", 3, flawless("spotty", 60, sure, failure)),
+		old.aged("a", 2, flawless("spotty", 60, sure)), old.aged("b", 1, flawless("spotty", 60, sure, object{"task_type": "other"})))
+	old.admin.report(old.aged("a", 2, flawless("leaky", 40)), flawless("leaky", 1, unscored, critical))
+	old.admin.report(old.aged("a", 2, flawless("silent", 30)), flawless("silent", 30, unscored))
+	fresh.admin.ok("POST /wake/file", old.sleep())
+
+	for _, a := range []*app{old, fresh} {
+		for agent, want := range map[string][2]string{
+			"spotty": {"autonomous", `["passed", false]`}, "leaky": {"intern", `["failed", false]`}, "silent": {"supervised", `["passed", false]`},
+		} {
+			assert.JSONEq(t, want[1], a.admin.ok("POST /agents/"+agent+"/exams", object{"target_level": want[0]}).Get("[status,promoted]").Raw, agent)
+		}
+	}
+}
+
+func TestASnapshotKeepsTheLengthOfPurgedText(t *testing.T) {
+	t.Parallel()
+	old, fresh := newApp(t), newApp(t)
+	old.admin.ok("PUT /domains/code", object{"efc_length": 1000})
+	old.admin.report(old.aged("e", 30, flawless("thin", 10, object{"task_type": "code", "response": strings.Repeat("x", 100)})))
+	old.purge(object{"text_days": 7, "episode_days": 0})
+
+	assert.Equal(t, "[]", fresh.admin.ok("POST /wake/file", old.sleep()).Get("warnings").Raw)
+	assert.InDelta(t, 10, fresh.standing("thin"), 1e-9)
+}
+
+func TestAWakeSaysWhenItReopensATeam(t *testing.T) {
+	t.Parallel()
+	old, a := newApp(t), newApp(t)
+	old.admin.ok("PUT /agents/scout", object{"team": "crew"})
+	a.admin.ok("PUT /teams/crew", nil)
+	a.admin.ok("POST /teams/crew/retire", nil)
+	assert.Contains(t, a.admin.ok("POST /wake/file", old.sleep()).Get("warnings").Raw, "the retired team: crew")
+}

@@ -66,6 +66,7 @@ CREATE TABLE agents (
     level_changed_at   timestamptz,
     promoted_readiness double precision,
     evidence_since     timestamptz,
+    woken_at           timestamptz, -- when a snapshot brought it, with only a part of its record
     probation_since    timestamptz,
     probation_until    timestamptz,
     status             text NOT NULL CHECK (status IN ('active', 'suspended', 'retired')),

@@ -27,7 +27,7 @@ type RecordSums struct {
 }
 
 const (
-	recordStart = `greatest(a.evidence_since, a.level_changed_at)`
+	recordStart = `greatest(a.evidence_since, a.level_changed_at, a.woken_at)`
 	recordBasis = `concat_ws(' ', (SELECT max(version) FROM policies WHERE workspace_id = $1), a.rewrites, ` + recordStart + `)`
 )
 

@@ -38,6 +38,20 @@ func after(moment string) string {
 	return `NOT e.benchmark AND e.counted_at > ` + moment + ` AND e.received_at > ` + moment
 }
 
+// windowSeqs selects the readiness window, of the given size, of the agent a, with the episodes beside it that can fail or hold an exam.
+// Of those that have no outcome and no violation, the newest few are enough for a hold.
+func windowSeqs(size string) string {
+	current := `e.agent_id = a.id AND ` + after("a.evidence_since")
+	return `
+		WITH scored AS MATERIALIZED (SELECT seq, counted_at FROM episodes e WHERE ` + current + ` AND e.usable ORDER BY counted_at DESC, seq DESC LIMIT ` + size + `),
+		span AS (SELECT min(counted_at) AS first, count(*) = ` + size + ` AS filled FROM scored)
+		SELECT seq FROM scored
+		UNION ALL SELECT seq FROM episodes e WHERE ` + current + ` AND NOT e.usable
+			AND e.counted_at >= (SELECT CASE WHEN filled THEN first ELSE '-infinity' END FROM span) AND (e.severities <> '[]' OR e.infrastructure_error AND ` + ownWord + `)
+		UNION ALL (SELECT seq FROM episodes e WHERE ` + current + ` AND NOT e.usable AND e.counted_at >= (SELECT first FROM span)
+			ORDER BY counted_at DESC, seq DESC LIMIT ` + maxFlagged + `)`
+}
+
 type agentObservation struct {
 	graduation.Observation
 	AgentID int64

@@ -114,21 +114,17 @@ func (s Retention) PurgeEpisodes(agentID int64, episodes []Aged, settings policy
 	return s.tx.Summaries().rebuild([]int64{agentID}, &episodes[0].CountedAt, &episodes[len(episodes)-1].CountedAt)
 }
 
-// unneeded leaves out what an agent that is not retired is still judged on: its readiness window with the violations
-// and its own outages beside it, what its standings rest on, its probation, and everything while a request to demote it waits.
+// unneeded leaves out what an agent that is not retired is still judged on: its readiness window with what lies beside it,
+// what its standings rest on, its probation, and everything while a request to demote it waits.
 func (s Retention) unneeded(agentID int64, episodes []Aged, settings policy.Settings) ([]int64, error) {
 	return list[int64](s.tx, `
-		WITH oldest AS MATERIALIZED (
-			SELECT e.counted_at FROM episodes e WHERE e.agent_id = $2 AND e.usable AND `+after("(SELECT evidence_since FROM agents WHERE id = $2)")+`
-			ORDER BY e.counted_at DESC, e.seq DESC OFFSET $4::integer - 1 LIMIT 1),
+		WITH in_window AS MATERIALIZED (SELECT w.seq FROM agents a, LATERAL (`+windowSeqs("$4::integer")+`) w WHERE a.id = $2),
 		in_standings AS MATERIALIZED (
 			SELECT newest.seq FROM (SELECT DISTINCT task_type FROM episodes WHERE seq = ANY($3)) d, LATERAL (
 				SELECT e.seq FROM episodes e WHERE e.agent_id = $2 AND e.task_type = d.task_type AND `+anyScored+`
 				ORDER BY e.counted_at DESC, e.seq DESC LIMIT $5) newest)
 		SELECT e.seq FROM agents a, episodes e WHERE a.workspace_id = $1 AND a.id = $2 AND e.seq = ANY($3) AND (a.status = 'retired' OR NOT (
-			`+after("a.evidence_since")+` AND e.counted_at >= coalesce((SELECT counted_at FROM oldest), '-infinity')
-				AND (e.usable OR coalesce(e.severities, '[]') <> '[]' OR e.infrastructure_error AND `+ownWord+`)
-			OR e.seq IN (SELECT seq FROM in_standings)
+			e.seq IN (SELECT seq FROM in_window) OR e.seq IN (SELECT seq FROM in_standings)
 			OR a.probation_since IS NOT NULL AND `+after("a.probation_since")+`
 			OR EXISTS (SELECT FROM approvals WHERE agent_id = $2 AND action_type = 'org:demote' AND status = 'pending')))`,
 		agentID, seqsOf(episodes), settings.MinEpisodesForReadiness, settings.StandingEpisodes)

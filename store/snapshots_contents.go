@@ -1,41 +1,44 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lib/pq"
 
 	"tenure/core/director"
 	"tenure/core/fleet"
+	"tenure/core/policy"
 	"tenure/core/snapshot"
 )
 
 // leastEpisodeBytes is less than any episode takes in a file.
 const leastEpisodeBytes = 400
 
-// restingSeqs selects the newest $2 episodes behind each standing.
-const restingSeqs = `
+// restingSeqs selects the newest $2 episodes behind each standing, and those of each readiness window of $3.
+var restingSeqs = `
 	SELECT newest.seq FROM standings s, LATERAL (
 		SELECT seq FROM episodes e WHERE e.agent_id = s.agent_id AND e.task_type = s.task_type AND e.usable
 		ORDER BY counted_at DESC, seq DESC LIMIT $2) newest
-	WHERE s.workspace_id = $1`
+	WHERE s.workspace_id = $1
+	UNION SELECT w.seq FROM agents a, LATERAL (` + windowSeqs("$3::integer") + `) w WHERE a.workspace_id = $1`
 
-// Episodes lists the episodes that standings rest on, as they arrived. It refuses, before it reads them, more than a file could hold.
-func (s Snapshots) Episodes(window int) ([]snapshot.Episode, error) {
+// Episodes lists the episodes that standings and readiness rest on, as they arrived. It refuses, before it reads them, more than a file could hold.
+func (s Snapshots) Episodes(settings policy.Settings) ([]snapshot.Episode, error) {
 	size, err := value[int64](s.tx, `
-		SELECT count(*) * $3 + coalesce(sum(octet_length(n.narrative::text)), 0) FROM (`+restingSeqs+`) resting LEFT JOIN episode_narratives n USING (seq)`,
-		window, leastEpisodeBytes)
+		SELECT count(*) * $4 + coalesce(sum(octet_length(n.narrative::text)), 0) FROM (`+restingSeqs+`) resting LEFT JOIN episode_narratives n USING (seq)`,
+		settings.StandingEpisodes, settings.MinEpisodesForReadiness, leastEpisodeBytes)
 	if err != nil {
 		return nil, err
 	} else if size > snapshot.MaxBytes {
 		return nil, snapshot.ErrTooLarge
 	}
 	return list[snapshot.Episode](s.tx, `
-		SELECT `+episodeColumns+`, n.narrative,
+		SELECT `+episodeColumns+`, n.narrative, e.text_purged_at, CASE WHEN e.text_purged_at IS NOT NULL THEN e.trajectory_length END AS purged_length,
 		       CASE WHEN e.rating IS NOT NULL THEN (SELECT jsonb_agg(f ORDER BY f.id) FROM episode_feedback f WHERE f.seq = e.seq) END AS feedback,
 		       CASE WHEN e.amended THEN (SELECT jsonb_agg(m ORDER BY m.id) FROM episode_amendments m WHERE m.seq = e.seq) END AS amendments
 		FROM episodes e JOIN agents a ON a.id = e.agent_id LEFT JOIN episode_narratives n USING (seq)
-		WHERE e.seq IN (`+restingSeqs+`) ORDER BY e.seq`, window)
+		WHERE e.seq IN (`+restingSeqs+`) ORDER BY e.seq`, settings.StandingEpisodes, settings.MinEpisodesForReadiness)
 }
 
 // Agents lists the agents, with the secrets of their endpoints left out.
@@ -94,6 +97,23 @@ func (s Snapshots) RestoreReviews(episode snapshot.Episode) error {
 		WITH marked AS (UPDATE episodes SET amended = true WHERE seq = $2)
 		INSERT INTO episode_amendments (workspace_id, seq, before, after, reason, author, at)
 		SELECT $1, $2, * FROM jsonb_to_recordset($3) AS m (before jsonb, after jsonb, reason text, author text, at timestamptz)`, stored.Seq, jsonb{episode.Amendments})
+}
+
+// RestorePurges marks those of some episodes, which have just been stored, whose text had been purged, and gives them the length that it had.
+func (s Snapshots) RestorePurges(episodes []snapshot.Episode) error {
+	type e = snapshot.Episode
+	purged := slices.DeleteFunc(slices.Clone(episodes), func(episode e) bool { return episode.TextPurgedAt == nil })
+	return s.tx.exec(`
+		UPDATE episodes e SET text_purged_at = p.at, trajectory_length = p.length
+		FROM unnest($2::text[], $3::text[], $4::timestamptz[], $5::integer[]) AS p (agent, id, at, length), agents a
+		WHERE a.workspace_id = $1 AND a.name = p.agent AND e.agent_id = a.id AND e.id = p.id`,
+		column(purged, func(e *e) string { return e.Agent }), column(purged, func(e *e) string { return e.ID }),
+		column(purged, func(e *e) string { return timestampText(*e.TextPurgedAt) }), column(purged, func(e *e) *int32 { return e.PurgedLength }))
+}
+
+// MarkWoken starts afresh the record for assurance of some agents that have just been added, as a snapshot holds only its newest part.
+func (s Snapshots) MarkWoken(agentIDs []int64) error {
+	return s.tx.exec(`UPDATE agents SET woken_at = $3 WHERE workspace_id = $1 AND id = ANY($2)`, pq.Array(agentIDs), s.tx.Now)
 }
 
 // RestoreCompliance gives some agents that have just been added the plan compliance that they had.

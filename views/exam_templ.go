@@ -329,7 +329,7 @@ func assuranceCard(assurance graduation.Assurance) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Card("Could it be luck?", fmt.Sprintf("Each figure grows with the evidence that the agent truly beats a threshold, over all %s since its last change of level or version. "+
+		templ_7745c5c3_Err = ui.Card("Could it be luck?", fmt.Sprintf("Each figure grows with the evidence that the agent truly beats a threshold, over all %s since its last change of level or version, or since a snapshot brought it. "+
 			"Luck takes a weaker agent to %.0f at most 1 time in %.0f, however often it sits the exam.", ui.Plural(assurance.Episodes, "episode"), assurance.Checks[0].Required, assurance.Checks[0].Required), badge).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

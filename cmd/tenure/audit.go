@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -39,7 +40,8 @@ func auditCommand() *cobra.Command {
 		}
 		return reportChains(command.OutOrStdout(), verdicts, options.asJSON)
 	}
-	audit := &cobra.Command{Use: "audit", Short: "Work with the audit log"}
+	audit := &cobra.Command{Use: "audit", Short: "Work with the audit log", Args: cobra.NoArgs}
+	audit.RunE = func(*cobra.Command, []string) error { return errors.New("name what to do: tenure audit verify") } // without it, a typo would exit 0
 	audit.AddCommand(verify)
 	return audit
 }

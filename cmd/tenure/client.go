@@ -54,6 +54,9 @@ func connect(ctx context.Context, dataDir string, notices io.Writer) (*client, e
 	if failure, unreachable := errors.AsType[*url.Error](err); unreachable && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w at %s (%w): start one with tenure serve, or set TENURE_URL and TENURE_TOKEN", errNoServer, c.URL, failure.Err)
 	}
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusUnauthorized && os.Getenv("TENURE_TOKEN") == "" {
+		return nil, errors.New("the local token was revoked, or its admin is one no longer: restart the server for a new one, or set TENURE_TOKEN")
+	}
 	return c, err
 }
 

@@ -18,8 +18,8 @@ import (
 
 var (
 	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
-	// zeroPadded digits are a code, such as a postcode. The parser would read them as octal.
-	zeroPadded = regexp.MustCompile(`^[-+]?0[\d_]+$`)
+	// codeLike digits stay as they are typed, as in a postcode or 0x1F. The parser would respell them as a decimal number.
+	codeLike = regexp.MustCompile(`^[-+]?0([\d_]+$|[xXoObB])|_`)
 )
 
 // yamlReader turns a YAML tree into nodes. An alias shares its anchor's node, so only its size is counted.
@@ -194,7 +194,7 @@ func yamlScalar(source ast.Node, line int32) (Node, error) {
 	case *ast.StringNode:
 		return text, nil
 	case *ast.IntegerNode, *ast.FloatNode:
-		if zeroPadded.MatchString(at.Value) {
+		if codeLike.MatchString(at.Value) {
 			return text, nil
 		}
 		return numberAt(line, fmt.Sprint(source.(ast.ScalarNode).GetValue()))

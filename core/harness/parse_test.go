@@ -59,9 +59,9 @@ func TestASuiteReadsTheSameHoweverItIsSaved(t *testing.T) {
 }
 
 func TestYAMLValues(t *testing.T) {
-	suite := suiteOf(t, "scenarios:\n- &a {id: 007, expected: [010, '1', no, ~, 9007199254740993, \"a\\0\"], gate: g}\n- <<: *a\n  id: b\n  expected: |-\n    12\n")
+	suite := suiteOf(t, "scenarios:\n- &a {id: 007, expected: [010, 0x1F, 1_000, '1', no, ~, 9007199254740993, \"a\\0\"], gate: g}\n- <<: *a\n  id: b\n  expected: |-\n    12\n")
 	assert.Equal(t, "007", suite.Scenarios[0].ID)
-	assert.Equal(t, "[\"010\",\"1\",\"no\",null,9007199254740993,\"a\uFFFD\"]", string(suite.Scenarios[0].Expected))
+	assert.Equal(t, "[\"010\",\"0x1F\",\"1_000\",\"1\",\"no\",null,9007199254740993,\"a\uFFFD\"]", string(suite.Scenarios[0].Expected))
 	assert.Equal(t, []string{"b", "g", `"12"`}, []string{suite.Scenarios[1].ID, suite.Scenarios[1].Gate, string(suite.Scenarios[1].Expected)})
 }
 

@@ -65,6 +65,9 @@ type Episode struct {
 	fleet.Episode
 	Feedback   []fleet.Feedback  `json:"feedback,omitempty"`
 	Amendments []fleet.Amendment `json:"amendments,omitempty"`
+	// PurgedLength is that of its prompt and response before TextPurgedAt, which its standing still rests on.
+	TextPurgedAt *time.Time `json:"text_purged_at,omitempty"`
+	PurgedLength *int32     `json:"purged_length,omitempty"`
 }
 
 // Since is what has been done on purpose in a workspace since it took a snapshot.

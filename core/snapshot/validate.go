@@ -69,6 +69,10 @@ func (e *Episode) check(now time.Time) error {
 		return fault.InField("reported_by", "must be agent, person, import or director")
 	case e.CountedAt.Unix() < 0 || e.CountedAt.After(now.Add(fleet.MaxClockSkew)):
 		return fault.InField("counted_at", "must be from 1970 to an hour from now")
+	case e.PurgedLength != nil && *e.PurgedLength < 0:
+		return fault.InField("purged_length", "cannot be negative")
+	case e.TextPurgedAt != nil && e.TextPurgedAt.Unix() < 0:
+		return fault.InField("text_purged_at", "must be from 1970 on")
 	}
 	narrative, err := json.Marshal(e.Narrative)
 	if err == nil {
