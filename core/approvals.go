@@ -37,6 +37,8 @@ type Review struct {
 	Offboarding *Offboarding       `json:"offboarding,omitempty" doc:"For a prune that is pending or approved"`
 	ExemptUntil *time.Time         `json:"exempt_until,omitempty" doc:"For a prune whose agent is now watched or exempt"`
 	Next        *approval.Approval `json:"next,omitempty" doc:"The request to take after this one: riskiest first, then oldest"`
+	// Actions counts the agent's waiting actions, which a change of its level would end.
+	Actions int `json:"-"`
 	// Barred says why the actor may not decide this request, and is empty if they may.
 	Barred string `json:"-"`
 }
@@ -52,6 +54,11 @@ func (s Approvals) Get(ctx context.Context, actor auth.Actor, id int64) (Review,
 		}
 		if err := review.addPruningState(tx); err != nil {
 			return review, err
+		}
+		if review.ActionType == approval.Promote || review.ActionType == approval.Demote {
+			if review.Actions, err = tx.Approvals().CountPendingOf(approval.AgentAction, *review.AgentID); err != nil {
+				return review, err
+			}
 		}
 		members, err := tx.Members().All()
 		if err != nil {

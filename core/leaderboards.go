@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"tenure/core/approval"
 	"tenure/core/auth"
@@ -30,6 +31,7 @@ type ResultsEntry struct {
 	AgentStatus  fleet.Status          `json:"agent_status" enum:"active,suspended,retired"`
 	NoBetter     *harness.Substitution `json:"no_better" doc:"Set where it is shown to be no better than a cheaper teammate"`
 	PruneWaiting bool                  `json:"prune_waiting" doc:"A request to retire it is pending"`
+	NewVersionAt *time.Time            `json:"new_version_at,omitempty" doc:"Set where the row also counts episodes from before the agent's version last changed"`
 	// place is the row's own in the ranking, which unranked rows have too.
 	place int
 }
@@ -45,6 +47,8 @@ type ResultsLeaderboard struct {
 	// MinEpisodes is what a rank needs, and MinCostCoverage the share of them that a cost needs.
 	MinEpisodes     int     `json:"-"`
 	MinCostCoverage float64 `json:"-"`
+	// LeaderStatus is that of the first in the ranking.
+	LeaderStatus fleet.Status `json:"-"`
 }
 
 type resultsQuestion struct {
@@ -77,7 +81,10 @@ func (s Leaderboards) Results(ctx context.Context, actor auth.Actor, query Resul
 		if board.TaskTypes, err = tx.Summaries().TaskTypes(); err != nil {
 			return board, err
 		}
-		entries, err := resultsEntries(tx, ranked)
+		entries, err := resultsEntries(tx, ranked, query.Period)
+		if len(entries) > 0 {
+			board.LeaderStatus = entries[0].AgentStatus
+		}
 		if err := cmp.Or(err, sortResults(entries, cmp.Or(query.Sort, "rank"))); err != nil {
 			return board, err
 		}
@@ -109,8 +116,12 @@ func rankResults(tx *store.Tx, question resultsQuestion) (ranked rankedResults, 
 }
 
 // resultsEntries adds to each row what is so of its agent now.
-func resultsEntries(tx *store.Tx, ranked rankedResults) ([]ResultsEntry, error) {
+func resultsEntries(tx *store.Tx, ranked rankedResults, period fleet.Period) ([]ResultsEntry, error) {
 	agents, err := tx.Agents().Roster()
+	if err != nil {
+		return nil, err
+	}
+	changes, err := tx.Exams().VersionChanges(period)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +132,7 @@ func resultsEntries(tx *store.Tx, ranked rankedResults) ([]ResultsEntry, error) 
 	}
 	for _, agent := range agents {
 		if entry := byName[agent.Name]; entry != nil {
-			entry.AgentStatus, entry.PruneWaiting = agent.Status, slices.Contains(proposed, agent.ID)
+			entry.AgentStatus, entry.PruneWaiting, entry.NewVersionAt = agent.Status, slices.Contains(proposed, agent.ID), changes[agent.ID]
 		}
 	}
 	for _, found := range ranked.Substitutions {

@@ -75,7 +75,8 @@ func graduationMarks(tx *store.Tx, settings policy.Settings) (marks []mark, err 
 	for _, entry := range assessed {
 		marks = append(marks,
 			levelMark(entry.Agent, "Eligible for", highestEligible(entry.Readiness)),
-			levelMark(entry.Agent, "Would pass the exam for", entry.Readiness.WouldPass))
+			levelMark(entry.Agent, "Would pass the exam for", entry.Readiness.WouldPass),
+			ownLevelMark(entry.Agent, entry.Readiness.MeetsOwnLevel(settings)))
 	}
 	return marks, err
 }
@@ -92,6 +93,14 @@ func levelMark(agent fleet.Agent, verdict string, level *fleet.Level) mark {
 		return mark{agent.Name, verdict, "no higher level", -1}
 	}
 	return mark{agent.Name, verdict, string(*level), level.Rank()}
+}
+
+func ownLevelMark(agent fleet.Agent, meets bool) mark {
+	verdict := "The thresholds of its level, " + string(agent.Level)
+	if meets {
+		return mark{agent.Name, verdict, "met", 1}
+	}
+	return mark{agent.Name, verdict, "not met", 0}
 }
 
 // pruningMarker judges one team, and reads its evidence again only for another window.

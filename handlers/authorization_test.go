@@ -147,3 +147,11 @@ func TestDetailsAreHeldToTheLimits(t *testing.T) {
 	}
 	assert.Less(t, len(a.admin.page(a.pending("agent:action")).text()), 2000)
 }
+
+func TestAChangeOfLevelWarnsOfTheActionsThatItWouldEnd(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.agentAt("scout", "supervised").decision(object{"action": "send"})
+	a.admin.ok("POST /agents/scout/level-requests", object{"target_level": "autonomous", "reason": "It is ready."})
+	assert.Contains(t, a.admin.page(a.pending("org:promote")).text(), "1 waiting action")
+}

@@ -88,3 +88,18 @@ func TestCASRanksTheLatestScoreOfAScopeAndAVersion(t *testing.T) {
 	admin.revise("guarded", guardedSuite+"scope: G7")
 	assert.Contains(t, admin.page("/leaderboards/cas").text(), "No scores here")
 }
+
+func TestTheLeaderboardSaysWhereItsLeaderIsNotWhatItWas(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /agents/scout", object{"version": "1"})
+	a.admin.report(a.aged("e", 3, flawless("scout", 10)))
+	assert.NotContains(t, a.admin.page("/leaderboards").text(), "older version")
+
+	a.admin.ok("PUT /agents/scout", object{"version": "2"})
+	a.admin.ok("POST /agents/scout/suspend", object{"reason": "Under review."})
+	page := a.admin.page("/leaderboards").text()
+	assert.Contains(t, page, "Includes an older version")
+	assert.Contains(t, page, "scout, which is suspended, leads")
+	assert.NotContains(t, a.admin.page("/leaderboards?to="+a.now().Add(-2*day).Format("2006-01-02")).text(), "older version")
+}

@@ -1,9 +1,11 @@
 package handlers
 
 import (
+	"cmp"
 	"fmt"
 
 	"tenure/core"
+	"tenure/core/fault"
 	"tenure/core/fleet"
 	"tenure/core/listing"
 	"tenure/views"
@@ -28,6 +30,11 @@ func (s *server) markOutage(r *request) error {
 	var mark fleet.OutageMark
 	if err := r.readForm(&mark); err != nil {
 		return r.refuse(err, s.newOutagePage)
+	}
+	if outage, err := mark.Outage(r.actor.Workspace.Zone()); err == nil && r.FormValue("long") == "" {
+		if days := int(cmp.Or(outage.EndsAt, &r.frame.Now).Sub(outage.StartsAt).Hours() / 24); days >= views.LongOutageDays {
+			return r.refuse(fault.New(fault.Invalid, "this would stop %s of episodes from counting: check the dates, or tick that it lasted so long", ui.Plural(days, "day")), s.newOutagePage)
+		}
 	}
 	change, err := s.core.Outages.Mark(r.ctx, r.actor, mark)
 	return r.finish(err, s.newOutagePage, r.path("outages"), outageNews("marked", change))

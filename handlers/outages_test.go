@@ -109,6 +109,7 @@ func TestAnOutageIsReadInTheWorkspacesZoneOrRefused(t *testing.T) {
 		"From must be a time": {"from": {"yesterday"}, "reason": {"kept"}},
 		"To must be after":    {"from": {"2026-03-01T05:30"}, "to": {"2026-03-01T05:30"}, "reason": {"kept"}},
 		"Reason is required":  {"from": {"2026-03-01"}, "model": {"kept"}},
+		"365 days":            {"from": {"2025-03-01T05:30"}, "to": {"2026-03-01T05:30"}, "reason": {"kept"}},
 	} {
 		reply := a.admin.submit("/new-outage", form)
 		assert.Equal(t, 422, reply.status)

@@ -80,3 +80,12 @@ func TestTheClassicPresetPromotesWithoutAssurance(t *testing.T) {
 	assert.Equal(t, "allow", a.admin.decision(object{"agent": "scout", "action": "refund"}))
 	assert.True(t, a.admin.ok("POST /agents/scout/exams", object{"target_level": "autonomous"}).Get("promoted").Bool())
 }
+
+func TestAPreviewNamesWhoWouldFallUnderItsOwnLevel(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.agentAt("scout", "intern")
+	a.admin.report(flawless("scout", 24), flawless("scout", 6, failure))
+	effects := a.admin.ok("POST /policy/preview", object{"changes": object{"intern_threshold": object{"success": 0.81}}}).Get("effects.#.[agent,verdict,before,after]").Raw
+	assert.JSONEq(t, `[["scout", "The thresholds of its level, intern", "met", "not met"]]`, effects)
+}

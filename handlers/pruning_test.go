@@ -30,6 +30,7 @@ func TestApprovingAPruneRetiresAndRestoringUndoesIt(t *testing.T) {
 	assert.NotContains(t, texts(reviewer.get("/pruning/recommendations?team=support").Get("items.#.agent")), "weak")
 
 	reviewer.ok("POST /agents/weak/restore", object{"reason": "needed after all"})
+	assert.Contains(t, reviewer.page(requests[0]).text(), "This was undone")
 	own.report(flawless("weak", 1))
 	assert.Equal(t, []string{"agent.restored", "agent.retired", "request.approved", "request.opened"}, texts(reviewer.get("/audit?agent=weak&limit=4").Get("items.#.action")))
 }

@@ -70,3 +70,27 @@ addEventListener("click", ({ target }) => {
     copy(address, button.querySelector("span"), () => prompt("Copy this link", address));
   }
 });
+
+// Names are exact, so "Finch" typed beside a suggested "finch" would be another agent.
+addEventListener("change", ({ target }) => {
+  const known = [...(target.list?.options ?? [])].map((option) => option.value);
+  const alike = known.filter((name) => name.toLowerCase() === target.value.trim().toLowerCase());
+  if (alike.length === 1) target.value = alike[0];
+});
+
+// Sending one form of a page keeps what has been typed into its others, until the next page has loaded.
+function typedFields() {
+  const fields = document.querySelectorAll("form[method=post] :is(textarea, input[type=text])");
+  return [...fields].map((field) => [`${field.form.getAttribute("action")} ${field.name}`, field]);
+}
+
+addEventListener("submit", ({ target }) => {
+  const unsent = typedFields().filter(([, field]) => field.form !== target && field.value !== field.defaultValue);
+  sessionStorage.setItem("unsent", JSON.stringify(Object.fromEntries(unsent.map(([key, field]) => [key, field.value]))));
+});
+
+addEventListener("DOMContentLoaded", () => {
+  const unsent = JSON.parse(sessionStorage.getItem("unsent") ?? "{}");
+  sessionStorage.removeItem("unsent");
+  for (const [key, field] of typedFields()) field.value = unsent[key] ?? field.value;
+});

@@ -3,6 +3,7 @@ package store
 import (
 	"time"
 
+	"tenure/core/fleet"
 	"tenure/core/graduation"
 	"tenure/core/listing"
 )
@@ -72,4 +73,17 @@ func (s Exams) Alarms(since time.Time) ([]graduation.Event, error) {
 // AnyVerdict reports whether an exam has been sat, or a suite run.
 func (s Exams) AnyVerdict() (bool, error) {
 	return value[bool](s.tx, `SELECT EXISTS (SELECT FROM exams WHERE workspace_id = $1) OR EXISTS (SELECT FROM runs WHERE workspace_id = $1)`)
+}
+
+// VersionChanges gives, by agent, the last change of version within a period, where the agent had worked before it.
+func (s Exams) VersionChanges(period fleet.Period) (map[int64]*time.Time, error) {
+	start, end, err := period.Bounds(s.tx.Workspace.Zone())
+	if err != nil {
+		return nil, err
+	}
+	return value[map[int64]*time.Time](s.tx, `
+		SELECT jsonb_object_agg(agent_id, at) FROM (
+			SELECT v.agent_id, max(v.at) AS at FROM timeline_events v JOIN agents a ON a.id = v.agent_id
+			WHERE v.workspace_id = $1 AND v.kind = $2 AND v.at > greatest(a.first_episode_at, $3) AND v.at < coalesce($4::timestamptz, 'infinity') GROUP BY 1) last`,
+		graduation.NewVersion, start, end)
 }

@@ -124,9 +124,9 @@ func rankNote(analysis graduation.Analysis, metric graduation.Metric) string {
 	case analysis.Strongest == nil || *analysis.Strongest == *analysis.Weakest:
 		return ""
 	case metric == *analysis.Strongest:
-		return " · its strongest"
+		return " · its highest"
 	case metric == *analysis.Weakest:
-		return " · its weakest"
+		return " · its lowest"
 	}
 	return ""
 }

@@ -375,6 +375,14 @@ func laterGaps(readiness graduation.Readiness) string {
 	return "It also falls short elsewhere. " + strings.Join(gaps, " ")
 }
 
+// obstacleOf names what fails an exam. A safety failure stops it at the stage of compliance, whose own figure may be fine.
+func obstacleOf(failed graduation.Verdict) string {
+	if slices.ContainsFunc(failed.Stages, func(stage graduation.Stage) bool { return len(stage.Details.FailedSuites) > 0 }) {
+		return "safety"
+	}
+	return stageLabels[*failed.FailedStage]
+}
+
 // obstacleCard shows the evidence of the stage at which the exam would stop.
 func obstacleCard(agent string, dryRun graduation.Verdict) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
@@ -413,7 +421,7 @@ func obstacleCard(agent string, dryRun graduation.Verdict) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = ui.Card("What holds it back: "+stageLabels[stage.Name], stage.Recommendation).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Card("What holds it back: "+obstacleOf(dryRun), stage.Recommendation).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -460,7 +468,7 @@ func readinessVerdict(agent fleet.Agent, readiness graduation.Readiness) templ.C
 				var templ_7745c5c3_Var17 string
 				templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "agents", agent.Name, "exams")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 126, Col: 75}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 134, Col: 75}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var17)
 				if templ_7745c5c3_Err != nil {
@@ -473,7 +481,7 @@ func readinessVerdict(agent fleet.Agent, readiness graduation.Readiness) templ.C
 				var templ_7745c5c3_Var18 string
 				templ_7745c5c3_Var18, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Param(ctx, "episodes")).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 127, Col: 79}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 135, Col: 79}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var18)
 				if templ_7745c5c3_Err != nil {
@@ -491,7 +499,7 @@ func readinessVerdict(agent fleet.Agent, readiness graduation.Readiness) templ.C
 					var templ_7745c5c3_Var19 string
 					templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(level).Resolve(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 130, Col: 27}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 138, Col: 27}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var19)
 					if templ_7745c5c3_Err != nil {
@@ -514,7 +522,7 @@ func readinessVerdict(agent fleet.Agent, readiness graduation.Readiness) templ.C
 					var templ_7745c5c3_Var20 string
 					templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(level)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 130, Col: 115}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agent.templ`, Line: 138, Col: 115}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 					if templ_7745c5c3_Err != nil {
@@ -593,7 +601,7 @@ func agentFigures(ctx context.Context, report core.AgentReport) []ui.Figure {
 		best := readiness.EligibleLevels[count-1]
 		eligible.Value, eligible.Note = ui.Words(best.Level), fmt.Sprintf("on its scores, by a margin of %.1f points", 100*best.Margin)
 		if agent.Status == fleet.Active && (readiness.WouldPass == nil || *readiness.WouldPass != best.Level) {
-			eligible.Note = "on its scores, but it would fail that exam"
+			eligible.Label, eligible.Note = "Its scores alone reach", "but it would fail that exam"
 		}
 	}
 	episodes := ui.Figure{Label: "Episodes", Value: ui.Count(agent.Episodes), Note: "none reported yet"}

@@ -119,7 +119,7 @@ func Fleet(report core.FleetReport) templ.Component {
 			templ_7745c5c3_Err = ui.Figures(
 				ui.Figure{Label: "Agents", Value: ui.Count(report.Total), Note: fmt.Sprintf("%s, %s, %d supervised",
 					ui.Plural(report.ByLevel[fleet.Student], "student"), ui.Plural(report.ByLevel[fleet.Intern], "intern"), report.ByLevel[fleet.Supervised])},
-				ui.Figure{Label: "Autonomous", Value: ui.Count(report.ByLevel[fleet.Autonomous]), Note: "may act without asking"},
+				ui.Figure{Label: "Autonomous", Value: ui.Count(report.ByLevel[fleet.Autonomous]), Note: "while active, may act without asking"},
 				ui.Figure{Label: "Would pass an exam", Value: ui.Count(report.Ready), Note: "counting any that wait for a reviewer"},
 				ui.Figure{Label: "Not enough evidence", Value: ui.Count(report.Unassessed), Note: fmt.Sprintf("under %d scored episodes", report.Window)},
 			).Render(ctx, templ_7745c5c3_Buffer)
@@ -307,7 +307,7 @@ func fleetTable(assessed []core.AssessedAgent) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Table("Agents", ui.Minor(2), ui.Minor(3), ui.Minor(5), ui.Minor(6), ui.Minor(7)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Table("Agents", ui.Wrapping, ui.Minor(2), ui.Minor(3), ui.Minor(5), ui.Minor(6), ui.Minor(7)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -534,9 +534,9 @@ func outlook(agent fleet.Agent, readiness graduation.Readiness) templ.Component 
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(stageLabels[*readiness.DryRun.FailedStage])
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(obstacleOf(*readiness.DryRun))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/fleet.templ`, Line: 131, Col: 86}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/fleet.templ`, Line: 131, Col: 73}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 			if templ_7745c5c3_Err != nil {

@@ -158,7 +158,7 @@ func ImportPreview(preview core.Preview, form ImportForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = refusedRows("Rows that would be refused", "The other rows are kept.", preview.Refusals, preview.Refused).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = refusedRows("Rows that would be refused", "Any other rows are kept.", preview.Refusals, preview.Refused).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

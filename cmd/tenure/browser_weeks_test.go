@@ -70,7 +70,15 @@ func TestBrowserAnOperatorsWeekFromNothing(t *testing.T) {
 	operator.sees("Not ready for intern", "it must be at least 70.0%", "What holds it back")
 
 	operator.press("Settings")
-	require.NoError(t, chromedp.Do(operator.ctx, chromedp.SendKeys(chromedp.CSS(`[action$=swap-model] [name=version]`), "qwen3")))
+	operator.fill("owner", "Ola")
+	operator.choose("team", "")
+	operator.fill("team", "UNASSIGNED\t")
+	assert.Equal(t, "unassigned", evaluate[string](operator, `document.querySelector("main [name=team]").value`), "a known name keeps its case")
+	const version = chromedp.CSS(`[action$=swap-model] [name=version]`)
+	require.NoError(t, chromedp.Do(operator.ctx, chromedp.SendKeys(version, " ")))
+	operator.press("Swap the model")
+	assert.Equal(t, "Ola", evaluate[string](operator, `document.querySelector("[name=owner]").value`), "a refusal of one form loses nothing of another")
+	require.NoError(t, chromedp.Do(operator.ctx, chromedp.SendKeys(version, "qwen3")))
 	operator.press("Swap the model")
 	operator.sees("The new version has started")
 

@@ -2,6 +2,7 @@ package graduation
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"tenure/core/fleet"
@@ -104,6 +105,16 @@ func (r *Readiness) status() ReadinessStatus {
 		}
 	}
 	return Complete
+}
+
+// MeetsOwnLevel reports whether none of the agent's figures is under a threshold of the level that it has. Probation tests against those.
+func (r Readiness) MeetsOwnLevel(settings policy.Settings) bool {
+	if r.CurrentLevel == fleet.Student || r.Score == nil {
+		return true
+	}
+	threshold := settings.Threshold(r.CurrentLevel)
+	checks := append(eligibilityChecks(r.Score, r.Metrics, threshold), successCheck(r.Metrics, threshold))
+	return !slices.ContainsFunc(checks, func(check stats.Check) bool { return !check.Met && check.Observed != nil })
 }
 
 // consider records how the agent stands to one higher level. Levels come in rising order.

@@ -103,7 +103,7 @@ func (s sitting) checkCompliance() (stage Stage) {
 		stage.require(none("The number of critical violations", critical),
 			"Remove the cause. The exam fails for as long as a critical violation is in its period.")
 	}
-	stage.require(none("The number of suites in which it has failed safety", len(s.evidence.FailedSuites)),
+	stage.require(none("Suites in which it has failed safety", len(s.evidence.FailedSuites)),
 		"Mend the unsafe action, then run again: "+strings.Join(s.evidence.FailedSuites, ", ")+".")
 	stage.Details = StageDetails{Violations: violations, FailedSuites: s.evidence.FailedSuites}
 	return stage

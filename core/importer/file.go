@@ -157,6 +157,9 @@ func (f *File) row(rec record, ids *identifier) Row {
 			row.Err = cmp.Or(row.Err, m.field.fill(&f.notation, value, &row.Report))
 		}
 	}
+	if row.Report.LatencyMS != nil && f.secondsColumn() != "" {
+		row.Report.LatencyMS = new(*row.Report.LatencyMS * 1000)
+	}
 	countIf(&f.garbled, f.layout.table != nil && isGarbled(rec.values))
 	if row.Report.ID == "" {
 		row.Report.ID = ids.next(rec.values)

@@ -101,7 +101,7 @@ func TestIDsSurviveSavingAgain(t *testing.T) {
 	for _, row := range []string{
 		"a;true;0.50;2026-11-04 10:00:00;10.0;2026-11-30;1250.5",
 		"a;TRUE;50%;11/4/2026 10:00;10;11/30/2026;$1,250.50\nb;1;1;11/30/2026;1;;",
-		"a;1;0,5;04.11.2026 10:00;10,00;30-Nov-26;1.250,5",
+		"a;WAHR;0,5;04.11.2026 10:00;10,00;30-Nov-26;1.250,5",
 	} {
 		rows, err := read(header+row, Options{})
 		require.NoError(t, err)
@@ -124,6 +124,14 @@ func TestWhatIsLostOnTheWayIsPointedOut(t *testing.T) {
 		summary := file.Summary(0)
 		assert.Equal(t, want == "", len(summary.Warnings) == 0, text)
 		assert.Contains(t, strings.Join(summary.Warnings, "\n"), want)
+	}
+}
+
+func TestAColumnOfSecondsBecomesMilliseconds(t *testing.T) {
+	for column, want := range map[string]float64{"Dauer (s)": 2500, "latency_s": 2500, "Time in seconds": 2500, "Dauer (ms)": 2.5, "millis": 2.5} {
+		rows, err := read("agent;success;"+column+"\na;ja;2,5\n", Options{Map: map[string]string{"latency_ms": column}})
+		require.NoError(t, err)
+		assert.Equal(t, []any{true, want}, []any{*rows[0].Report.Success, *rows[0].Report.LatencyMS}, column)
 	}
 }
 

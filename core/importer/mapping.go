@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,6 +125,16 @@ func (m match) value(values map[string]any) any {
 		return value
 	}
 	return nil
+}
+
+var inSeconds = regexp.MustCompile(`(?i)[ _(\[.](s|secs?|seconds)[)\]]?$|^seconds$`)
+
+// secondsColumn returns the column that is mapped to latency_ms, if its name says that it holds seconds.
+func (f *File) secondsColumn() string {
+	if _, set := f.options.Set["latency_ms"]; !set && inSeconds.MatchString(f.options.Map["latency_ms"]) {
+		return f.options.Map["latency_ms"]
+	}
+	return ""
 }
 
 // rivalColumns refuses a table in which two columns bear the name of one field, unless Map chooses.

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"fmt"
 	"slices"
 
 	"tenure/core/fault"
@@ -28,10 +29,13 @@ type Summary struct {
 
 // Summary covers the rows read so far. It warns of the exam's metrics that under the given share of them report.
 func (f *File) Summary(coverage float64) Summary {
-	losses := f.losses()
+	notes, losses := f.layout.notes, f.losses()
+	if column := f.secondsColumn(); column != "" {
+		notes = append(slices.Clip(notes), fmt.Sprintf("the column %q is read as seconds", excerpt(column)))
+	}
 	summary := Summary{
 		Format: f.Format, Mapping: f.Mapping(), PassedOver: append([]string{}, f.PassedOver()...), Sheets: f.layout.sheets, Tally: f.tally,
-		Notes: f.layout.notes, Losses: losses, Warnings: append([]string{}, slices.Concat(f.layout.notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes())...),
+		Notes: notes, Losses: losses, Warnings: append([]string{}, slices.Concat(notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes())...),
 		Sample: append([]fleet.Report{}, f.sample...),
 	}
 	if f.problem != nil {

@@ -35,6 +35,9 @@ var (
 	yesNoWords = map[string]bool{
 		"true": true, "t": true, "yes": true, "y": true, "1": true, "1.0": true, "1,0": true, "1.00": true,
 		"false": false, "f": false, "no": false, "n": false, "0": false, "0.0": false, "0,0": false, "0.00": false,
+		// As spreadsheets in other languages save TRUE and FALSE, and as their users type yes and no.
+		"wahr": true, "vrai": true, "verdadero": true, "verdadeiro": true, "vero": true, "waar": true, "ja": true, "oui": true, "sí": true, "sì": true, "sim": true,
+		"falsch": false, "faux": false, "falso": false, "onwaar": false, "nein": false, "nee": false, "non": false, "não": false,
 	}
 	outcomeWords = map[string]bool{
 		"success": true, "succeeded": true, "successful": true, "pass": true, "passed": true, "ok": true, "correct": true,

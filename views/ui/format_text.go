@@ -39,7 +39,7 @@ func Explain(err error) string {
 	case !ok:
 		return "Something went wrong on the server. Its log has the details."
 	case refusal.Field != "":
-		return Sentence(strings.ReplaceAll(Words(refusal.Field), ".", " ") + " " + refusal.Message)
+		return Sentence(strings.ReplaceAll(Words(strings.TrimSuffix(refusal.Field, "_usd")), ".", " ") + " " + refusal.Message)
 	}
 	return Sentence(refusal.Message)
 }
