@@ -71,7 +71,7 @@ func TestBrowserAnOperatorsWeekFromNothing(t *testing.T) {
 
 	operator.press("Settings")
 	operator.fill("owner", "Ola")
-	operator.choose("team", "")
+	evaluate[string](operator, `document.querySelector("main [name=team]").value = ""`)
 	operator.fill("team", "UNASSIGNED\t")
 	assert.Equal(t, "unassigned", evaluate[string](operator, `document.querySelector("main [name=team]").value`), "a known name keeps its case")
 	const version = chromedp.CSS(`[action$=swap-model] [name=version]`)
