@@ -170,3 +170,22 @@ func TestRecommendationsComeInPagesWithTheRetainedLast(t *testing.T) {
 	assert.ElementsMatch(t, texts(a.admin.get("/agents").Get("items.#.name")), append(rest, "weak"))
 	assert.NotContains(t, a.admin.page("/pruning?limit=1").text(), "fresh")
 }
+
+func TestASkillThatWasRequiredLongAgoStillProtectsItsLastHolder(t *testing.T) {
+	t.Parallel()
+	for days, want := range map[int]string{0: "PRUNE", 45: "MONITOR", 200: "MONITOR"} {
+		a := newApp(t)
+		a.weakTeam()
+		for _, name := range []string{"weak", "one", "two", "three"} {
+			skills := []string{"a", "b", "c", "d"}
+			if name == "weak" {
+				skills = append(skills, "vat")
+			}
+			a.admin.ok("PUT /agents/"+name, object{"skills": skills})
+		}
+		if days > 0 {
+			a.admin.report(a.aged("old", days, flawless("weak", 1, object{"required_skills": []string{"a", "vat"}})))
+		}
+		assert.Equal(t, want, a.admin.ok("POST /pruning/scan", nil).Get(`items.#(agent=="weak").recommendation`).String(), days)
+	}
+}

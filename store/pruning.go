@@ -2,14 +2,14 @@ package store
 
 import (
 	"cmp"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/lib/pq"
 
 	"tenure/core/budget"
 	"tenure/core/fleet"
 	"tenure/core/pruning"
-	"tenure/core/routing"
 )
 
 // Pruning reads what a scan needs and keeps what it found.
@@ -38,52 +38,64 @@ func (s Pruning) Evidence(team fleet.Team, windowDays int) (evidence pruning.Tea
 	for i, agent := range evidence.Agents {
 		evidence.Agents[i].ActiveTasks += running[agent.ID]
 	}
-	err = s.addDays(&evidence, ids, windowDays)
+	window := dateText(pruning.FirstDay(windowDays, s.tx.Now, s.tx.Workspace.Zone()))
+	if err := s.addWindow(&evidence, ids, window); err != nil {
+		return evidence, err
+	}
+	err = s.addHistory(&evidence, ids, window)
 	return evidence, err
 }
 
-// addDays reads the team's days once, which is most of a scan's time, and sums them two ways. A row with a date is
-// an agent's day, split by task type within the window. One without is a kind of its work, over all time.
-func (s Pruning) addDays(evidence *pruning.TeamEvidence, agentIDs []int64, windowDays int) error {
-	daysBack := func(days int) string { return dateText(pruning.FirstDay(days, s.tx.Now, s.tx.Workspace.Zone())) }
-	rows, err := list[struct {
-		fleet.Day
-		On             *time.Time
-		Difficulty     routing.Difficulty
-		RequiredSkills []string
-		TasksEver      int
-		MonthUSD       *float64
+// teamDays are the days of the agents $2.
+const teamDays = `work_days WHERE workspace_id = $1 AND agent_id = ANY($2)`
+
+// addWindow reads the days from the window's first on, the kinds of work in them, and the month's spend.
+func (s Pruning) addWindow(evidence *pruning.TeamEvidence, agentIDs []int64, first string) (err error) {
+	evidence.Days, err = list[fleet.Day](s.tx, `
+		SELECT agent_id, date, task_type, sum(tasks) AS tasks, sum(graded) AS graded, sum(passed) AS passed,
+		       sum(quality_sum) AS quality_sum, sum(quality_squares) AS quality_squares, sum(tasks_priced) AS priced, sum(tasks_cost_usd) AS cost_usd
+		FROM `+teamDays+` AND date >= $3 GROUP BY agent_id, date, task_type ORDER BY agent_id, date, task_type`, pq.Array(agentIDs), first)
+	if err != nil {
+		return err
+	}
+	kinds, err := list[struct {
+		pruning.Work
+		MonthUSD *float64
 	}](s.tx, `
-		WITH days AS MATERIALIZED (
-			SELECT agent_id, date, task_type, difficulty, required_skills, tasks, graded, passed, quality_sum, quality_squares,
-			       tasks_priced, tasks_cost_usd, priced, cost_usd FROM work_days WHERE workspace_id = $1 AND agent_id = ANY($2))
-		SELECT agent_id, date AS on, CASE WHEN date >= $4 THEN task_type ELSE '' END AS task_type, '' AS difficulty, NULL AS required_skills,
-		       sum(tasks) AS tasks, sum(graded) AS graded, sum(passed) AS passed, sum(quality_sum) AS quality_sum, sum(quality_squares) AS quality_squares,
-		       sum(tasks_priced) AS priced, sum(tasks_cost_usd) AS cost_usd, 0 AS tasks_ever, NULL AS month_usd
-		FROM days WHERE date >= $3 GROUP BY 1, 2, 3
-		UNION ALL
-		SELECT agent_id, NULL, task_type, difficulty, required_skills, coalesce(sum(tasks) FILTER (WHERE date >= $4), 0), 0, 0, 0, 0, 0, 0,
-		       sum(tasks), sum(cost_usd) FILTER (WHERE priced > 0 AND date >= $5)
-		FROM days GROUP BY 1, 3, 4, 5
-		ORDER BY 2, 1, 3, 4, 5`,
-		pq.Array(agentIDs), daysBack(pruning.HistoryDays), daysBack(windowDays), dateText(budget.MonthOf(s.tx.Today())))
-	for _, row := range rows {
-		switch {
-		case row.On != nil:
-			row.Date = row.On.UTC()
-			evidence.Days = append(evidence.Days, row.Day)
-		case row.Tasks > 0:
-			evidence.Work = append(evidence.Work, pruning.Work{
-				AgentID: row.AgentID, TaskType: row.TaskType, Difficulty: row.Difficulty, RequiredSkills: row.RequiredSkills, Tasks: row.Tasks,
-			})
-		case row.TasksEver > 0:
-			evidence.RequiredSkills = append(evidence.RequiredSkills, row.RequiredSkills...)
+		SELECT agent_id, task_type, difficulty, required_skills, coalesce(sum(tasks) FILTER (WHERE date >= $3), 0) AS tasks,
+		       sum(cost_usd) FILTER (WHERE priced > 0 AND date >= $4) AS month_usd
+		FROM `+teamDays+` AND date >= least($3::date, $4::date) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`,
+		pq.Array(agentIDs), first, dateText(budget.MonthOf(s.tx.Today())))
+	for _, kind := range kinds {
+		if kind.Tasks > 0 {
+			evidence.Work = append(evidence.Work, kind.Work)
 		}
-		if row.MonthUSD != nil {
-			evidence.MonthSpendUSD = new(*cmp.Or(evidence.MonthSpendUSD, new(0.0)) + *row.MonthUSD)
+		if kind.MonthUSD != nil {
+			evidence.MonthSpendUSD = new(*cmp.Or(evidence.MonthSpendUSD, new(0.0)) + *kind.MonthUSD)
 		}
 	}
 	return err
+}
+
+// addHistory reads what counts from before the window: each day's quality, for trends, and any further skill that a task required.
+// The days that are too old for a trend come as one.
+func (s Pruning) addHistory(evidence *pruning.TeamEvidence, agentIDs []int64, window string) error {
+	known := map[string]bool{}
+	for _, work := range evidence.Work {
+		for _, skill := range work.RequiredSkills {
+			known[skill] = true
+		}
+	}
+	return each(s.tx, func(row struct {
+		fleet.Day
+		Skills [][]string
+	}) {
+		evidence.Days, evidence.RequiredSkills = append(evidence.Days, row.Day), append(evidence.RequiredSkills, slices.Concat(row.Skills...)...)
+	}, `
+		SELECT agent_id, greatest(date, $4::date - 1) AS date, sum(graded) AS graded, sum(quality_sum) AS quality_sum, sum(quality_squares) AS quality_squares,
+		       jsonb_agg(required_skills) FILTER (WHERE tasks > 0 AND NOT required_skills <@ coalesce($5::jsonb, '[]')) AS skills
+		FROM `+teamDays+` AND date < $3 GROUP BY agent_id, greatest(date, $4::date - 1) ORDER BY 1, 2`,
+		pq.Array(agentIDs), window, dateText(pruning.FirstDay(pruning.HistoryDays, s.tx.Now, s.tx.Workspace.Zone())), jsonb{slices.Collect(maps.Keys(known))})
 }
 
 // Save replaces what the last scan found for these agents.

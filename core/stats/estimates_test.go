@@ -2,6 +2,8 @@ package stats
 
 import (
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -109,4 +111,16 @@ func TestBootstrapOfAMeanMatchesTheory(t *testing.T) {
 	assert.InDelta(t, 0.5+1.96*0.025, interval.High, 0.008)
 	assert.Equal(t, interval, Bootstrap(400, 7, firstHalf))
 	assert.Nil(t, Bootstrap(3, 7, func([]int32) *float64 { return nil }))
+}
+
+func TestTheMedianIsThatOfTheSortedValues(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		values, levels := make([]float64, 1+random.IntN(40)), 1+random.IntN(50) // few levels give many ties
+		for i := range values {
+			values[i] = float64(random.IntN(levels))
+		}
+		sorted := slices.Sorted(slices.Values(values))
+		require.Equal(t, (sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2])/2, median(values), sorted)
+	}
 }

@@ -22,8 +22,36 @@ func TheilSen(x, y []float64) *float64 {
 	if len(slopes) == 0 {
 		return nil
 	}
-	slices.Sort(slopes)
-	return new((slopes[(len(slopes)-1)/2] + slopes[len(slopes)/2]) / 2)
+	return new(median(slopes))
+}
+
+// median reorders its values, which are not empty. It selects, since sorting the slopes of 90 days would be a fifth of a scan's work.
+func median(values []float64) float64 {
+	middle := len(values) / 2
+	for low, high := 0, len(values)-1; low < high; {
+		pivot, i, j := values[middle], low, high
+		for i <= j {
+			for values[i] < pivot {
+				i++
+			}
+			for values[j] > pivot {
+				j--
+			}
+			if i <= j {
+				values[i], values[j], i, j = values[j], values[i], i+1, j-1
+			}
+		}
+		if j < middle {
+			low = i
+		}
+		if middle < i {
+			high = j
+		}
+	}
+	if len(values)%2 == 1 {
+		return values[middle]
+	}
+	return (slices.Max(values[:middle]) + values[middle]) / 2
 }
 
 // MannKendallFalling is the one-sided p-value that a series, oldest first, falls. It uses the normal
