@@ -13,6 +13,11 @@ import (
 
 const falseAlarm = "the agent's episodes no longer show what the request rested on"
 
+// isAlarm reports whether an agent's pending request for a demotion, if it has one, came from its conduct and not from a person.
+func isAlarm(pending []approval.Approval) bool {
+	return len(pending) > 0 && pending[0].Evidence.Level.Conduct != nil
+}
+
 // stillFails judges again what a request to demote rested on. Amendments count; later successes do not.
 func stillFails(tx *store.Tx, d deciding, conduct graduation.Conduct) (bool, error) {
 	if critical, err := tx.Evidence().AnyCritical(d.agent.ID, conduct.CriticalEpisodes, conduct.Since); err != nil || critical || conduct.CriticalEpisodes != nil {
@@ -22,13 +27,16 @@ func stillFails(tx *store.Tx, d deciding, conduct graduation.Conduct) (bool, err
 	return again.Failed, err
 }
 
-// resumeProbation gives the probation that a false alarm had restarted its episodes back. They may still fail it.
-func resumeProbation(tx *store.Tx, agent *fleet.Agent, alarm graduation.Conduct) error {
-	if agent.ProbationSince == nil || !alarm.OnProbation {
-		return nil
+// resumeIfFalse reports whether an alarm has proved false. If so, the probation that it had restarted gets its episodes back, which may still fail it.
+func resumeIfFalse(tx *store.Tx, d *deciding, alarm graduation.Conduct) (bool, error) {
+	if fails, err := stillFails(tx, *d, alarm); err != nil || fails {
+		return false, err
 	}
-	agent.ProbationSince = &alarm.Since
-	return tx.Agents().Update(*agent)
+	if d.agent.ProbationSince == nil || !alarm.OnProbation {
+		return true, nil
+	}
+	d.agent.ProbationSince = &alarm.Since
+	return true, tx.Agents().Update(d.agent)
 }
 
 // afterFalseAlarm judges a locked agent afresh if the request that has just ended was an alarm that its episodes no longer bear out.
@@ -37,10 +45,7 @@ func afterFalseAlarm(tx *store.Tx, d deciding) error {
 	if alarm == nil || d.agent.Status == fleet.Retired {
 		return nil
 	}
-	if fails, err := stillFails(tx, d, *alarm); err != nil || fails {
-		return err
-	}
-	if err := resumeProbation(tx, &d.agent, *alarm); err != nil {
+	if wasFalse, err := resumeIfFalse(tx, &d, *alarm); err != nil || !wasFalse {
 		return err
 	}
 	return reviewConduct(tx, d.agent, nil, nil, d.policy)
@@ -70,10 +75,7 @@ func supersedeUnlessStillFailing(tx *store.Tx, actor auth.Actor, request approva
 		if err != nil {
 			return false, err
 		}
-		if fails, err := stillFails(tx, deciding{request: request, agent: agent, policy: current}, *move.Conduct); err != nil || fails {
-			return false, err
-		}
-		if err := resumeProbation(tx, &agent, *move.Conduct); err != nil {
+		if wasFalse, err := resumeIfFalse(tx, &deciding{request: request, agent: agent, policy: current}, *move.Conduct); err != nil || !wasFalse {
 			return false, err
 		}
 	}

@@ -85,11 +85,6 @@ func reviewConduct(tx *store.Tx, agent fleet.Agent, critical []string, limit *in
 	return nil
 }
 
-// isAlarm reports whether an agent's pending request for a demotion, if it has one, came from its conduct and not from a person.
-func isAlarm(pending []approval.Approval) bool {
-	return len(pending) > 0 && pending[0].Evidence.Level.Conduct != nil
-}
-
 func conductEvent(kind graduation.EventKind, agent fleet.Agent, conduct graduation.Conduct) graduation.Event {
 	return graduation.Event{Kind: kind, AgentID: agent.ID, From: agent.Level, To: agent.Level, Actor: probationService, Reason: conduct.Reason, Checks: conduct.Checks}
 }

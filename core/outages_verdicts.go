@@ -15,8 +15,7 @@ import (
 )
 
 // judgeAgain follows episodes that have begun or ceased to count, with their agents and all teams locked.
-// It supersedes the requests that rested
-// on them and returns their ids, and then looks again at probations, suggested outages and pruning.
+// It supersedes the requests that rested on them and returns their ids, and then looks again at probations, suggested outages and pruning.
 func judgeAgain(tx *store.Tx, actor auth.Actor, changed store.Realignment, reason string) (superseded []int64, err error) {
 	if superseded = []int64{}; changed.Episodes == 0 {
 		return superseded, nil

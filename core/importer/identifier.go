@@ -39,7 +39,8 @@ type identifier struct {
 var (
 	plainNumber = regexp.MustCompile(`^(-?\d+)(?:[.,](\d*?)0*)?$`)
 	dateStart   = regexp.MustCompile(`^\d{1,4}[./-]\w{1,3}[./-]\d{1,4}`)
-	flagDigits  = map[string]string{
+	// flagDigits is apart from yesNoWords, which can grow without changing any id.
+	flagDigits = map[string]string{
 		"true": "1", "wahr": "1", "vrai": "1", "verdadero": "1", "verdadeiro": "1", "vero": "1", "waar": "1",
 		"false": "0", "falsch": "0", "faux": "0", "falso": "0", "onwaar": "0",
 	}

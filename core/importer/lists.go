@@ -69,10 +69,10 @@ func readNames(n *notation, value any) (names []string, err error) {
 }
 
 func readViolations(n *notation, value any) ([]fleet.Violation, error) {
-	if text, ok := n.loose(value); ok && text == "0" {
+	switch text, ok := n.loose(value); {
+	case ok && text == "0":
 		return []fleet.Violation{}, nil
-	}
-	if text, ok := n.loose(value); ok && strings.HasPrefix(text, "[{'") { // as Python prints it, which is also YAML
+	case ok && strings.HasPrefix(text, "[{'"): // as Python prints it, which is also YAML
 		if list, err := document.Read([]byte("---\n" + text)); err == nil {
 			value = cell(list.JSON())
 		}

@@ -38,7 +38,7 @@ func (c *Column) holdsTimes() bool {
 
 func isGarbled(values map[string]any) bool {
 	for _, value := range values {
-		if text, _ := value.(cell); strings.Contains(string(text), string(utf8.RuneError)) || !utf8.ValidString(string(text)) {
+		if text, _ := value.(cell); strings.ContainsRune(string(text), utf8.RuneError) { // which also finds invalid bytes
 			return true
 		}
 	}

@@ -63,11 +63,11 @@ type Agent struct {
 // Episode is an episode with what people have added to it.
 type Episode struct {
 	fleet.Episode
-	Feedback   []fleet.Feedback  `json:"feedback,omitempty"`
-	Amendments []fleet.Amendment `json:"amendments,omitempty"`
-	// PurgedLength is that of its prompt and response before TextPurgedAt, which its standing still rests on.
-	TextPurgedAt *time.Time `json:"text_purged_at,omitempty"`
-	PurgedLength *int32     `json:"purged_length,omitempty"`
+	Feedback     []fleet.Feedback  `json:"feedback,omitempty"`
+	Amendments   []fleet.Amendment `json:"amendments,omitempty"`
+	TextPurgedAt *time.Time        `json:"text_purged_at,omitempty"`
+	// PurgedLength is that of its prompt and response before then, which its standing still rests on.
+	PurgedLength *int32 `json:"purged_length,omitempty"`
 }
 
 // Since is what has been done on purpose in a workspace since it took a snapshot.
