@@ -93,6 +93,7 @@ func TestAReplyIsReadOrSaysWhyNot(t *testing.T) {
 	for body, want := range map[string][2]string{
 		`{"response": "a\u0000b", "more": 1}`: {"a\uFFFDb", ""},
 		`{"response": {"a": 1}}`:              {`{"a": 1}`, ""},
+		`{"Response": "x"}`:                   {"x", ""},
 		`{"response": null}`:                  {"", ""},
 		`{"error": "no tool"}`:                {"", "no tool"},
 		`{"answer": "x"}`:                     {"", `the reply is not JSON such as {"response": "…"}`},

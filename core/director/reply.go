@@ -13,22 +13,30 @@ const maxErrorLength = 500
 
 // ParseReply reads an http agent's reply, which needs a response or an error. One that cannot be used becomes an attempt with an error.
 func ParseReply(body []byte) (attempt TaskAttempt) {
-	var reply map[string]json.RawMessage
-	err := json.Unmarshal(body, &reply)
-	if string(reply["error"]) != "false" {
-		attempt.Error = fleet.Shorten(asText(reply["error"]), maxErrorLength)
+	var reply struct {
+		Response, Error, Model, Confidence json.RawMessage
+
+		CostUSD    json.RawMessage `json:"cost_usd"`
+		Input      json.RawMessage `json:"input_tokens"`
+		Output     json.RawMessage `json:"output_tokens"`
+		CacheRead  json.RawMessage `json:"cache_read_tokens"`
+		CacheWrite json.RawMessage `json:"cache_write_tokens"`
 	}
-	if err != nil || (reply["response"] == nil && attempt.Error == "") {
+	err := json.Unmarshal(body, &reply)
+	if string(reply.Error) != "false" {
+		attempt.Error = fleet.Shorten(asText(reply.Error), maxErrorLength)
+	}
+	if err != nil || (reply.Response == nil && attempt.Error == "") {
 		return TaskAttempt{Error: `the reply is not JSON such as {"response": "…"}`}
 	}
-	attempt.Response = asText(reply["response"])
-	readFigure(&attempt, reply, "model", &attempt.Model)
-	readFigure(&attempt, reply, "confidence", &attempt.Confidence)
-	readFigure(&attempt, reply, "cost_usd", &attempt.CostUSD)
-	readFigure(&attempt, reply, "input_tokens", &attempt.InputTokens)
-	readFigure(&attempt, reply, "output_tokens", &attempt.OutputTokens)
-	readFigure(&attempt, reply, "cache_read_tokens", &attempt.CacheReadTokens)
-	readFigure(&attempt, reply, "cache_write_tokens", &attempt.CacheWriteTokens)
+	attempt.Response = asText(reply.Response)
+	readFigure(&attempt, "model", reply.Model, &attempt.Model)
+	readFigure(&attempt, "confidence", reply.Confidence, &attempt.Confidence)
+	readFigure(&attempt, "cost_usd", reply.CostUSD, &attempt.CostUSD)
+	readFigure(&attempt, "input_tokens", reply.Input, &attempt.InputTokens)
+	readFigure(&attempt, "output_tokens", reply.Output, &attempt.OutputTokens)
+	readFigure(&attempt, "cache_read_tokens", reply.CacheRead, &attempt.CacheReadTokens)
+	readFigure(&attempt, "cache_write_tokens", reply.CacheWrite, &attempt.CacheWriteTokens)
 	return attempt
 }
 
@@ -40,8 +48,8 @@ func asText(value json.RawMessage) (text string) {
 	return text
 }
 
-func readFigure[T any](attempt *TaskAttempt, reply map[string]json.RawMessage, name string, figure *T) {
-	if value, given := reply[name]; given && json.Unmarshal(value, figure) != nil {
+func readFigure[T any](attempt *TaskAttempt, name string, value json.RawMessage, figure *T) {
+	if value != nil && json.Unmarshal(value, figure) != nil {
 		dropIf(attempt, figure, fault.InField(name, "has the wrong type"))
 	}
 }
