@@ -130,7 +130,7 @@ func (n *notation) parseNumericDay(text string, match []string) (time.Time, erro
 	case n.dateOrderGiven:
 		order = n.dateOrder
 	case len(match[4]) == 2 && integer(match[1]) >= 20 && integer(match[4]) < 20: // as in 26-03-04, which is hardly from 2004
-		return time.Time{}, fmt.Errorf("%q could have the year first: write the year in full", text)
+		return time.Time{}, fmt.Errorf("%q could have the year first: write the year in full, or if it is last, set --date-order dmy", text)
 	case order != "":
 	case match[2] == "." || integer(match[1]) == integer(match[3]): // those who write points put the day first
 		order = DayFirst
