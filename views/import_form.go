@@ -14,13 +14,13 @@ import (
 // noColumn is the choice that leaves a field unmatched. The empty choice matches it by name.
 const noColumn = "(none)"
 
-// ImportForm is the preview's form: map.FIELD, set.FIELD, zone, date_order, decimal, sheet and scorer. It holds only what is filled in.
+// ImportForm is the preview's form: map.FIELD, set.FIELD, zone, date_order, decimal, encoding, sheet and scorer. It holds only what is filled in.
 type ImportForm struct{ values url.Values }
 
 // ReadImportForm picks the form out of a request's values. zone applies if they name none.
 func ReadImportForm(sent url.Values, zone string) ImportForm {
 	values := url.Values{"zone": {cmp.Or(strings.TrimSpace(sent.Get("zone")), zone)}}
-	names := []string{"date_order", "decimal", "sheet", "scorer"}
+	names := []string{"date_order", "decimal", "encoding", "sheet", "scorer"}
 	for _, field := range importer.Fields() {
 		names = append(names, "map."+field.Name, "set."+field.Name)
 	}
@@ -35,7 +35,7 @@ func ReadImportForm(sent url.Values, zone string) ImportForm {
 // Choices are what the form asks of the importer.
 func (f ImportForm) Choices() importer.Choices {
 	choices := importer.Choices{Zone: f.values.Get("zone"), DateOrder: f.values.Get("date_order"), Decimal: f.values.Get("decimal")}
-	choices.Sheet, choices.Scorer = f.values.Get("sheet"), f.values.Get("scorer")
+	choices.Encoding, choices.Sheet, choices.Scorer = f.values.Get("encoding"), f.values.Get("sheet"), f.values.Get("scorer")
 	for _, field := range importer.Fields() {
 		if column := f.column(field.Name); column == noColumn {
 			choices.Map = append(choices.Map, field.Name+"=")

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/htmlindex"
+
 	"tenure/core/fault"
 )
 
@@ -16,6 +18,7 @@ type Choices struct {
 	Zone      string   `json:"zone,omitempty" query:"zone" doc:"The zone of times that name none; the workspace's by default"`
 	DateOrder string   `json:"date_order,omitempty" query:"date_order" doc:"dmy or mdy"`
 	Decimal   string   `json:"decimal,omitempty" query:"decimal" doc:"point or comma"`
+	Encoding  string   `json:"encoding,omitempty" query:"encoding" doc:"That of a text file, such as windows-1252; UTF-8 by default"`
 	Sheet     string   `json:"sheet,omitempty" query:"sheet" doc:"The sheet of a workbook"`
 	Scorer    string   `json:"scorer,omitempty" query:"scorer" doc:"The scorer that decides success in an Inspect AI log"`
 }
@@ -26,6 +29,11 @@ func (c Choices) Options(zone *time.Location) (options Options, err error) {
 	if c.Zone != "" {
 		if options.Zone, err = time.LoadLocation(c.Zone); err != nil || c.Zone == "Local" {
 			return options, fault.InField("zone", "must be UTC or a place such as Asia/Kolkata, not %q", excerpt(c.Zone))
+		}
+	}
+	if c.Encoding != "" {
+		if options.Encoding, err = htmlindex.Get(c.Encoding); err != nil {
+			return options, fault.InField("encoding", "must be a name such as windows-1252 or shift_jis, not %q", excerpt(c.Encoding))
 		}
 	}
 	var mapErr, setErr error

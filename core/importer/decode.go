@@ -16,9 +16,9 @@ import (
 // a missing id empty and a missing timestamp zero. An error from r comes back as it is.
 func Decode(r io.Reader, lines bool, now time.Time) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		source := lineRecords(asText(r), false)
+		source := lineRecords(asText(r, nil), false)
 		if !lines {
-			source = bodyRecords(asText(r))
+			source = bodyRecords(asText(r, nil))
 		}
 		position := 0
 		for rec, err := range source {

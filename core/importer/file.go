@@ -28,8 +28,6 @@ type File struct {
 	problem   error
 	tally     Tally
 	sample    []report
-	// garbled counts a table's rows that hold U+FFFD.
-	garbled int
 	// size and passed are in bytes, and line is that of the last row.
 	size, passed int64
 	line         int
@@ -76,7 +74,7 @@ func (f *File) findLayout(r io.Reader) (head []byte, err error) {
 		f.in = content
 		return nil, err
 	}
-	text := asText(content)
+	text := asText(content, f.options.Encoding)
 	if head, err = io.ReadAll(io.LimitReader(text, headBytes)); err != nil {
 		return nil, err
 	}
@@ -160,7 +158,6 @@ func (f *File) row(rec record, ids *identifier) Row {
 	if row.Report.LatencyMS != nil && f.secondsColumn() != "" {
 		row.Report.LatencyMS = new(*row.Report.LatencyMS * 1000)
 	}
-	countIf(&f.garbled, f.layout.table != nil && isGarbled(rec.values))
 	if row.Report.ID == "" {
 		row.Report.ID = ids.next(rec.values)
 	}

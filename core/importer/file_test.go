@@ -113,7 +113,6 @@ func TestWhatIsLostOnTheWayIsPointedOut(t *testing.T) {
 	for text, want := range map[string]string{
 		"agent,success,Date\na,1,03/04/2026\n":                              `the column "Date" seems to hold times`,
 		"agent,success,started_at\na,1,1772620200\n":                        `the column "started_at" seems to hold times`,
-		"agent,task_description\na,R\xfcckerstattung\nb,plain\n":            "1 row has text that is not valid UTF-8",
 		`{"results": [{"agent": "a"}], "errors": [{"agent": "a"}], "n": 1}`: `"errors", "n"`,
 		"agent,success,ticket,note\na,1,1772620200,3 May\n":                 "",
 	} {
@@ -125,6 +124,31 @@ func TestWhatIsLostOnTheWayIsPointedOut(t *testing.T) {
 		assert.Equal(t, want == "", len(summary.Warnings) == 0, text)
 		assert.Contains(t, strings.Join(summary.Warnings, "\n"), want)
 	}
+}
+
+func TestATableInAnotherEncodingIsReadRightOrNotAtAll(t *testing.T) {
+	const clean, excel = "agent,task_description\na,Rückgabe für 5 €\nb,plain\n", "agent,task_description\na,R\xfcckgabe f\xfcr 5 \x80\nb,plain\n"
+	want, err := read(clean, Options{})
+	require.NoError(t, err)
+
+	rows, err := read(excel, Options{})
+	require.NoError(t, err)
+	assert.ErrorContains(t, rows[0].Err, "--encoding")
+	assert.Equal(t, want[1].Report, rows[1].Report, "so a second try adds only the refused row")
+
+	rows, err = read("agent,Qualit\xe4t\nb,good\n", Options{})
+	require.NoError(t, err)
+	assert.ErrorContains(t, rows[0].Err, "--encoding")
+
+	options, err := Choices{Encoding: "Windows-1252"}.Options(nil)
+	require.NoError(t, err)
+	for _, text := range []string{excel, "\uFEFF" + clean} {
+		rows, err = read(text, options)
+		require.NoError(t, err)
+		assert.Equal(t, []report{want[0].Report, want[1].Report}, []report{rows[0].Report, rows[1].Report})
+	}
+	_, err = Choices{Encoding: "ansi"}.Options(nil)
+	assert.ErrorContains(t, err, "such as windows-1252")
 }
 
 func TestAColumnOfSecondsBecomesMilliseconds(t *testing.T) {

@@ -5,9 +5,11 @@
 package importer
 
 import (
+	"cmp"
 	"io"
 	"iter"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -54,8 +56,9 @@ func stream(next func() (record, error)) records {
 	}
 }
 
-func asText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+// asText reads by a byte-order mark, or else by the given encoding. Nil is UTF-8, with its invalid bytes left for their rows to refuse.
+func asText(r io.Reader, from encoding.Encoding) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(cmp.Or(from, encoding.Nop).NewDecoder()))
 }
 
 func atLine(line int, format string, args ...any) error {

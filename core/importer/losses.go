@@ -4,27 +4,19 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
-
-	"tenure/core/stats"
 )
 
 // timeName matches the name of a column whose bare numbers are likely to be epoch times.
 var timeName = regexp.MustCompile(`(?i:time|date|(^|[ _])(at|ts)$)|At$`)
 
-// losses warns where the rows so far would be stored without their time, or with damaged text.
+// losses warns where the rows so far would be stored without their time.
 func (f *File) losses() (warnings []string) {
 	if f.Mapping()["timestamp"] == "" && f.constants.Timestamp.IsZero() {
 		passed := f.PassedOver()
 		if i := slices.IndexFunc(passed, func(name string) bool { return f.columns.byName[name].holdsTimes() }); i >= 0 {
 			warnings = append(warnings, fmt.Sprintf("every row is dated now, though the column %q seems to hold times: match it to timestamp with --map FIELD=COLUMN", excerpt(passed[i])))
 		}
-	}
-	if f.garbled > 0 {
-		verb := map[bool]string{true: "has", false: "have"}[f.garbled == 1]
-		warnings = append(warnings, fmt.Sprintf(`%s %s text that is not valid UTF-8, and is stored with "�" in its place: save the file as "CSV UTF-8"`, stats.Plural(f.garbled, "row"), verb))
 	}
 	return warnings
 }
@@ -34,13 +26,4 @@ func (c *Column) holdsTimes() bool {
 		at, err := readTime(&notation{zone: time.UTC, dateOrder: DayFirst}, text)
 		return err == nil && !at.IsZero() && (timeName.MatchString(c.Name) || !bareNumber.MatchString(text))
 	})
-}
-
-func isGarbled(values map[string]any) bool {
-	for _, value := range values {
-		if text, _ := value.(cell); strings.ContainsRune(string(text), utf8.RuneError) { // which also finds invalid bytes
-			return true
-		}
-	}
-	return false
 }

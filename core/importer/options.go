@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding"
+
 	"tenure/core/fault"
 )
 
@@ -24,6 +26,8 @@ type Options struct {
 	DateOrder string
 	// Decimal is DecimalPoint, DecimalComma, or empty to go by the file.
 	Decimal string
+	// Encoding is that of a text file without a byte-order mark. Nil is UTF-8.
+	Encoding encoding.Encoding
 	// Sheet names the sheet of a workbook. Empty takes the only one that holds episodes.
 	Sheet string
 	// Scorer names the one that decides success in an Inspect AI log. Empty takes the first.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"tenure/core/fault"
 	"tenure/core/fleet"
@@ -97,6 +98,8 @@ func (t *table) isFiller(cells []string) bool {
 func (t *table) record(line int, cells []string, size int, ended bool) record {
 	rec := record{line: line, bytes: size, values: make(map[string]any, len(t.names))}
 	switch short := len(cells) < span(t.header); {
+	case !allUTF8(cells) || !allUTF8(t.header): // stored damaged, it would get another id than when it is read right
+		rec.err = errNotUTF8
 	case span(cells) > len(t.names):
 		rec.err = fault.New(fault.Invalid, "has %d cells, but the header has %d: put quotation marks around a cell that holds %q", span(cells), len(t.names), t.separator)
 	case short && (len(cells) == 1 || !ended):
@@ -111,4 +114,10 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 		}
 	}
 	return rec
+}
+
+var errNotUTF8 = fault.New(fault.Invalid, `is not valid UTF-8, or its header is not: save the file as "CSV UTF-8", or name its encoding, such as Excel's windows-1252, with --encoding NAME`)
+
+func allUTF8(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(text string) bool { return !utf8.ValidString(text) })
 }
