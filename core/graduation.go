@@ -57,20 +57,41 @@ func assessOne(tx *store.Tx, name string, episodes int) (entry AssessedAgent, cu
 
 // assessAll works out the readiness of many agents in a few queries.
 func assessAll(tx *store.Tx, agents []fleet.Agent, episodes int, settings policy.Settings) ([]AssessedAgent, error) {
+	return newAssessor(agents).assess(tx, episodes, settings)
+}
+
+// assessor judges some agents under any number of policies, and reads each size of window once.
+type assessor struct {
+	agents []fleet.Agent
+	bySize map[int]map[int64]*graduation.Evidence
+}
+
+func newAssessor(agents []fleet.Agent) assessor {
+	return assessor{agents, map[int]map[int64]*graduation.Evidence{}}
+}
+
+func (a assessor) windows(tx *store.Tx, size int) (evidence map[int64]*graduation.Evidence, err error) {
+	if a.bySize[size] == nil {
+		a.bySize[size], err = tx.Evidence().Windows(a.agents, size)
+	}
+	return a.bySize[size], err
+}
+
+func (a assessor) assess(tx *store.Tx, episodes int, settings policy.Settings) ([]AssessedAgent, error) {
 	size, err := graduation.WindowSize("episodes", episodes, settings.MinEpisodesForReadiness)
 	if err != nil {
 		return nil, err
 	}
-	evidence, err := tx.Evidence().Windows(agents, size)
-	examEvidence := evidence
-	if examSize := max(episodes, settings.MinEpisodesForExam); err == nil && examSize != size {
-		examEvidence, err = tx.Evidence().Windows(agents, examSize)
-	}
+	evidence, err := a.windows(tx, size)
 	if err != nil {
 		return nil, err
 	}
-	assessed := make([]AssessedAgent, len(agents))
-	for i, agent := range agents {
+	examEvidence, err := a.windows(tx, max(episodes, settings.MinEpisodesForExam))
+	if err != nil {
+		return nil, err
+	}
+	assessed := make([]AssessedAgent, len(a.agents))
+	for i, agent := range a.agents {
 		assessed[i] = AssessedAgent{Agent: agent, Readiness: graduation.Assess(agent, *evidence[agent.ID], *examEvidence[agent.ID], settings)}
 	}
 	return assessed, nil

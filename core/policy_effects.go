@@ -24,7 +24,11 @@ type marker func(*store.Tx, policy.Settings) ([]mark, error)
 
 // policyEffects lists the verdicts that would come out otherwise under the next settings, from today's evidence.
 func policyEffects(tx *store.Tx, current, next policy.Settings) ([]approval.Effect, error) {
-	markers := []marker{graduationMarks}
+	agents, err := workingAgents(tx, fleet.AgentFilter{})
+	if err != nil {
+		return nil, err
+	}
+	markers := []marker{newAssessor(agents).marks}
 	if !onlyGraduationDiffers(current, next) { // these take seconds in a large fleet
 		teams, err := tx.Teams().All()
 		if err != nil {
@@ -70,8 +74,8 @@ func compareMarks(before, after []mark) (effects []approval.Effect) {
 	return effects
 }
 
-func graduationMarks(tx *store.Tx, settings policy.Settings) (marks []mark, err error) {
-	assessed, err := assessFleet(tx, fleet.AgentFilter{}, settings)
+func (a assessor) marks(tx *store.Tx, settings policy.Settings) (marks []mark, err error) {
+	assessed, err := a.assess(tx, 0, settings)
 	for _, entry := range assessed {
 		marks = append(marks,
 			levelMark(entry.Agent, "Eligible for", highestEligible(entry.Readiness)),
