@@ -169,7 +169,7 @@ func fieldChoices(preview core.Preview, form ImportForm, address string) templ.C
 					return templ_7745c5c3_Err
 				}
 				if preview.Format != importer.Excel {
-					templ_7745c5c3_Err = ui.Input(ui.Field{Name: "encoding", Label: "Encoding", Value: form.values.Get("encoding"), Hint: "If not UTF-8: windows-1252, shift_jis… (--encoding)."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Input(ui.Field{Name: "encoding", Label: "Encoding", Value: form.values.Get("encoding"), Hint: "Such as windows-1252 (--encoding)."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
