@@ -30,7 +30,7 @@ func (s Agents) Resume(ctx context.Context, actor auth.Actor, name, reason strin
 	})
 }
 
-// Restore brings a retired agent back whole: its level, history and tokens are as they were.
+// Restore brings a retired agent back whole: its level, history and tokens are as they were, and so is what stood against it.
 func (s Agents) Restore(ctx context.Context, actor auth.Actor, name, reason string) (fleet.Agent, error) {
 	return write(ctx, s.service, actor, auth.Review, func(tx *store.Tx) (fleet.Agent, error) {
 		if err := tx.Teams().LockLayout(); err != nil {
@@ -40,12 +40,32 @@ func (s Agents) Restore(ctx context.Context, actor auth.Actor, name, reason stri
 		if err != nil {
 			return agent, err
 		}
-		if err := tx.Retirements().Restore(agent.ID); err != nil {
+		if err := endRetirement(tx, actor, &agent); err != nil {
 			return agent, err
 		}
 		_, err = saveTeam(tx, actor, ChangeOnly, agent.Team, TeamPatch{}) // opens it again, if it was retired too
 		return agent, err
 	})
+}
+
+// endRetirement takes up the suspension and the request for a demotion that an agent's retirement had ended.
+func endRetirement(tx *store.Tx, actor auth.Actor, agent *fleet.Agent) error {
+	restored, err := tx.Retirements().Restore(agent.ID)
+	if err == nil && restored != nil && restored.Suspension != nil {
+		err = setStatus(tx, actor, agent, fleet.Suspended, auth.AuditEntry{Action: "agent.suspended"}, *restored.Suspension)
+	}
+	if err != nil || restored == nil {
+		return err
+	}
+	demotion, err := tx.Approvals().SupersededAt(approval.Demote, agent.ID, restored.RetiredAt)
+	if err != nil || demotion == nil {
+		return err
+	}
+	current, err := tx.Policies().Current()
+	if err != nil {
+		return err
+	}
+	return askAgain(tx, *agent, *demotion, current)
 }
 
 func moveStatus(tx *store.Tx, actor auth.Actor, name string, from, to fleet.Status, verb, reason string) (fleet.Agent, error) {

@@ -36,7 +36,7 @@ type batch struct {
 	reports []fleet.Report
 	bytes   int
 	refused fleet.Receipt
-	// stamp adds what only the director knows of its own episodes. It may be nil.
+	// stamp adds what Tenure knows of the episodes that it makes or restores itself. It may be nil.
 	stamp func(*fleet.Episode)
 	// assumeModels is for work that Tenure itself turns into episodes, which often names no model.
 	assumeModels bool

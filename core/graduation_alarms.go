@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"tenure/core/approval"
 	"tenure/core/auth"
 	"tenure/core/fleet"
@@ -13,13 +15,20 @@ import (
 
 const falseAlarm = "the agent's episodes no longer show what the request rested on"
 
-// isAlarm reports whether an agent's pending request for a demotion, if it has one, came from its conduct and not from a person.
-func isAlarm(pending []approval.Approval) bool {
-	return len(pending) > 0 && pending[0].Evidence.Level.Conduct != nil
+func isAlarm(request approval.Approval) bool {
+	return request.Evidence.Level != nil && request.Evidence.Level.Conduct != nil
 }
 
-// stillFails judges again what a request to demote rested on. Amendments count; later successes do not.
+// criticalSinceAsked lists the episodes whose critical violation has come to light while a request waited.
+func criticalSinceAsked(tx *store.Tx, d deciding) ([]string, error) {
+	return tx.Evidence().CriticalFoundSince(d.agent.ID, d.request.CreatedAt, d.policy.PostPromotionEvaluationDays)
+}
+
+// stillFails judges again what a request to demote rested on. Amendments and later violations count; later successes do not.
 func stillFails(tx *store.Tx, d deciding, conduct graduation.Conduct) (bool, error) {
+	if later, err := criticalSinceAsked(tx, d); err != nil || len(later) > 0 {
+		return true, err
+	}
 	if critical, err := tx.Evidence().AnyCritical(d.agent.ID, conduct.CriticalEpisodes, conduct.Since); err != nil || critical || conduct.CriticalEpisodes != nil {
 		return critical, err
 	}
@@ -39,16 +48,37 @@ func resumeIfFalse(tx *store.Tx, d *deciding, alarm graduation.Conduct) (bool, e
 	return true, tx.Agents().Update(d.agent)
 }
 
-// afterFalseAlarm judges a locked agent afresh if the request that has just ended was an alarm that its episodes no longer bear out.
-func afterFalseAlarm(tx *store.Tx, d deciding) error {
+// afterAlarm judges a locked agent afresh if the request that has just ended without a demotion was an alarm:
+// on its whole probation if that was false, and otherwise on the critical violations that its reviewer was not shown.
+func afterAlarm(tx *store.Tx, d deciding) error {
 	alarm := d.request.Evidence.Level.Conduct
 	if alarm == nil || d.agent.Status == fleet.Retired {
 		return nil
 	}
-	if wasFalse, err := resumeIfFalse(tx, &d, *alarm); err != nil || !wasFalse {
+	wasFalse, err := resumeIfFalse(tx, &d, *alarm)
+	if err != nil {
 		return err
 	}
-	return reviewConduct(tx, d.agent, nil, nil, d.policy)
+	if wasFalse {
+		return reviewConduct(tx, d.agent, nil, nil, d.policy)
+	}
+	unseen, err := criticalSinceAsked(tx, d)
+	if err != nil || len(unseen) == 0 {
+		return err
+	}
+	return reviewConduct(tx, d.agent, unseen, nil, d.policy)
+}
+
+// reviveAbsorbed opens again the request of a person that an alarm, which has just proved false, took the place of.
+func reviveAbsorbed(tx *store.Tx, d deciding) error {
+	if !isAlarm(d.request) || d.agent.Status == fleet.Retired {
+		return nil
+	}
+	absorbed, err := tx.Approvals().SupersededAt(approval.Demote, d.agent.ID, d.request.CreatedAt)
+	if err != nil || absorbed == nil || isAlarm(*absorbed) {
+		return err
+	}
+	return askAgain(tx, d.agent, *absorbed, d.policy)
 }
 
 // reviewProbation is the job's look at a locked agent. It first drops an alarm that has proved false, which could otherwise expire unseen.
@@ -57,7 +87,7 @@ func reviewProbation(tx *store.Tx, agent fleet.Agent, current policy.Policy) err
 	if err != nil {
 		return err
 	}
-	if isAlarm(pending) {
+	if slices.ContainsFunc(pending, isAlarm) {
 		if _, err := supersedeUnlessStillFailing(tx, auth.Service(tx.Workspace, probationService), pending[0], current, falseAlarm); err != nil {
 			return err
 		}
@@ -70,14 +100,19 @@ func reviewProbation(tx *store.Tx, agent fleet.Agent, current policy.Policy) err
 
 // supersedeUnlessStillFailing keeps an alarm that the remaining episodes bear out, since nothing would raise it again.
 func supersedeUnlessStillFailing(tx *store.Tx, actor auth.Actor, request approval.Approval, current policy.Policy, reason string) (bool, error) {
-	if move := request.Evidence.Level; move != nil && move.Conduct != nil {
-		agent, err := tx.Agents().ByID(*request.AgentID)
-		if err != nil {
-			return false, err
-		}
-		if wasFalse, err := resumeIfFalse(tx, &deciding{request: request, agent: agent, policy: current}, *move.Conduct); err != nil || !wasFalse {
-			return false, err
-		}
+	if !isAlarm(request) {
+		return true, supersede(tx, actor, &request, reason)
 	}
-	return true, supersede(tx, actor, &request, reason)
+	agent, err := tx.Agents().ByID(*request.AgentID)
+	if err != nil {
+		return false, err
+	}
+	d := deciding{request: request, agent: agent, policy: current}
+	if wasFalse, err := resumeIfFalse(tx, &d, *request.Evidence.Level.Conduct); err != nil || !wasFalse {
+		return false, err
+	}
+	if err := supersede(tx, actor, &request, reason); err != nil {
+		return false, err
+	}
+	return true, reviveAbsorbed(tx, d)
 }

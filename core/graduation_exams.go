@@ -146,10 +146,15 @@ func (promotionDecider) recheck(tx *store.Tx, d deciding) error {
 	}
 	frozen := d.request.Evidence.Promotion.Verdict
 	verdict, err := examine(tx, d.agent, ExamRequest{Target: frozen.Target, Episodes: max(frozen.Window.Required, d.policy.MinEpisodesForExam)}, d.policy.Settings)
-	if err == nil && verdict.Status != graduation.Passed {
+	switch {
+	case err != nil:
+		return err
+	case verdict.Status != graduation.Passed:
 		return fault.New(fault.Conflict, "the agent would no longer pass. %s", verdict.Reason)
+	case d.policy.BlockOnCritical:
+		return checkNoLaterCritical(tx, d)
 	}
-	return err
+	return nil
 }
 
 func (promotionDecider) approve(tx *store.Tx, d deciding) error {

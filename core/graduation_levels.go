@@ -129,6 +129,16 @@ func openLevelRequest(tx *store.Tx, actor auth.Actor, agent fleet.Agent, ask Lev
 	return openRequest(tx, actor, current, request)
 }
 
+// askAgain opens a superseded request for a demotion anew, in its requester's name, unless the agent has come down that far.
+func askAgain(tx *store.Tx, agent fleet.Agent, earlier approval.Approval, current policy.Policy) error {
+	move, requester := earlier.Evidence.Level, auth.Service(tx.Workspace, earlier.RequestedBy)
+	if requester.UserID = earlier.RequesterID; move.To.Rank() >= agent.Level.Rank() {
+		return nil
+	}
+	_, err := openLevelRequest(tx, requester, agent, LevelRequest{Target: move.To, Reason: earlier.Description}, move.Conduct, current)
+	return err
+}
+
 // levelDecider settles a change of level that no exam led to.
 type levelDecider struct{}
 
@@ -156,7 +166,12 @@ func checkNoNewMisconduct(tx *store.Tx, d deciding) error {
 	if i := slices.IndexFunc(found, func(item string) bool { return !slices.Contains(d.request.Evidence.Level.Misconduct, item) }); i >= 0 {
 		return fault.New(fault.Conflict, "%s has come to light since the request", found[i])
 	}
-	critical, err := tx.Evidence().AnyCritical(d.agent.ID, nil, d.request.CreatedAt) // one that the window has already left behind
+	return checkNoLaterCritical(tx, d)
+}
+
+// checkNoLaterCritical finds one that the window has already left behind.
+func checkNoLaterCritical(tx *store.Tx, d deciding) error {
+	critical, err := tx.Evidence().AnyCritical(d.agent.ID, nil, d.request.CreatedAt)
 	if critical {
 		return fault.New(fault.Conflict, "a critical violation has come to light since the request")
 	}
@@ -178,6 +193,11 @@ func (levelDecider) approve(tx *store.Tx, d deciding) error {
 	})
 }
 
-func (levelDecider) reject(tx *store.Tx, d deciding) error { return afterFalseAlarm(tx, d) }
+func (levelDecider) reject(tx *store.Tx, d deciding) error { return afterAlarm(tx, d) }
 
-func (levelDecider) lapse(tx *store.Tx, d deciding) error { return afterFalseAlarm(tx, d) }
+func (levelDecider) lapse(tx *store.Tx, d deciding) error {
+	if err := reviveAbsorbed(tx, d); err != nil {
+		return err
+	}
+	return afterAlarm(tx, d)
+}

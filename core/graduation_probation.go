@@ -67,7 +67,7 @@ func reviewConduct(tx *store.Tx, agent fleet.Agent, critical []string, limit *in
 		return nil
 	}
 	pending, err := tx.Approvals().LockPending([]int64{agent.ID}, approval.Demote)
-	if err != nil || (isAlarm(pending) && !current.AutoDemoteOnFailure) {
+	if err != nil || (slices.ContainsFunc(pending, isAlarm) && !current.AutoDemoteOnFailure) {
 		return err
 	}
 	if critical != nil {
@@ -112,7 +112,7 @@ func actOnFailure(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct, p
 		if err := recordEvent(tx, service, event, action, summary); err != nil {
 			return err
 		}
-		return changeLevel(tx, service, agent, graduation.Event{To: ask.Target, Reason: ask.Reason})
+		return demoteAtOnce(tx, agent, ask, pending, current)
 	}
 	for _, asked := range pending {
 		if target := asked.Evidence.Level.To; target.Rank() < ask.Target.Rank() {
@@ -132,4 +132,16 @@ func actOnFailure(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct, p
 	}
 	event.ApprovalID = &request.ID
 	return recordEvent(tx, service, event, action, summary)
+}
+
+// demoteAtOnce leaves a person's request for a still lower level waiting.
+func demoteAtOnce(tx *store.Tx, agent fleet.Agent, ask LevelRequest, pending []approval.Approval, current policy.Policy) error {
+	err := changeLevel(tx, auth.Service(tx.Workspace, probationService), agent, graduation.Event{To: ask.Target, Reason: ask.Reason})
+	if err != nil || len(pending) == 0 {
+		return err
+	}
+	if agent, err = tx.Agents().ByID(agent.ID); err != nil {
+		return err
+	}
+	return askAgain(tx, agent, pending[0], current)
 }

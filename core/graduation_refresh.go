@@ -40,8 +40,12 @@ func (s Graduation) Refresh(ctx context.Context, actor auth.Actor) (Refreshed, e
 	refreshed := Refreshed{WouldPass: []string{}, Exams: []graduation.Exam{}}
 	var current policy.Policy
 	var assessed, ready []AssessedAgent
+	var facingDemotion []int64
 	_, err := readIf(ctx, s.service, actor, auth.Operate, func(tx *store.Tx) (_ struct{}, err error) {
 		if current, err = tx.Policies().Current(); err != nil {
+			return
+		}
+		if facingDemotion, err = tx.Approvals().AgentsWithPending(approval.Demote); err != nil {
 			return
 		}
 		if assessed, err = assessFleet(tx, fleet.AgentFilter{}, current.Settings); err == nil {
@@ -50,7 +54,7 @@ func (s Graduation) Refresh(ctx context.Context, actor auth.Actor) (Refreshed, e
 		return
 	})
 	for i := 0; err == nil && i < len(assessed); i++ {
-		if agent := assessed[i].Agent; agent.ProbationSince != nil {
+		if agent := assessed[i].Agent; agent.ProbationSince != nil || slices.Contains(facingDemotion, agent.ID) {
 			err = s.withAgent(ctx, actor, agent, reviewProbation)
 		}
 	}

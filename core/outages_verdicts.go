@@ -31,7 +31,7 @@ func judgeAgain(tx *store.Tx, actor auth.Actor, changed store.Realignment, reaso
 	var unproposed []int64
 	for _, request := range pending {
 		newest, touched := changed.Newest[request.ID]
-		if !touched || newest.Before(evidenceStart(request, tx.Workspace.Zone())) {
+		if !isAlarm(request) && (!touched || newest.Before(evidenceStart(request, tx.Workspace.Zone()))) { // an alarm is judged on its own episodes
 			continue
 		}
 		if ended, err := supersedeUnlessStillFailing(tx, actor, request, current, reason); err != nil {
@@ -54,8 +54,6 @@ func evidenceStart(request approval.Approval, zone *time.Location) time.Time {
 		return fleet.StartOf(pruning.FirstDay(evidence.Prune.Assessment.WindowDays, request.CreatedAt, zone), zone)
 	case evidence.Promotion != nil:
 		window = evidence.Promotion.Verdict.Window
-	case evidence.Level.Conduct != nil:
-		return evidence.Level.Conduct.Since
 	default:
 		window = evidence.Level.Readiness.Window
 	}

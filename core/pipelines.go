@@ -97,7 +97,7 @@ func addPipelines(tx *store.Tx, actor auth.Actor, pipelines []attribution.Submis
 	if err != nil {
 		return 0, err
 	}
-	episodes := batch{assumeModels: true}
+	episodes := batch{assumeModels: true, stamp: func(episode *fleet.Episode) { episode.ReportedBy = fleet.ByPipeline }}
 	for _, sent := range fresh {
 		if sent.Salt = rand.Text(); sent.Timestamp.IsZero() {
 			sent.Timestamp = tx.Now

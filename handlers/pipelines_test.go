@@ -162,3 +162,26 @@ func BenchmarkReportAPipeline(b *testing.B) {
 	b.ReportMetric(float64(spent[1])/float64(spent[0]), "x-1k")
 	b.ReportMetric(page.Seconds()*1000/float64(b.N), "ms/page")
 }
+
+func TestWorkWithoutAllFourMetricsBearsOnNoLevel(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.admin.report(flawless("scout", 100, object{"confidence": 0.8}))
+	const verdict = "[status,readiness_score,window,dry_run]"
+	before := a.admin.get("/agents/scout/readiness").Get(verdict).Raw
+
+	a.admin.ok("POST /pipelines", object{"subtasks": numbered(300, func(i int, id string) object {
+		return object{"id": id, "agent": []string{"scout", "link"}[i%2], "status": "succeeded"}
+	})})
+	a.taker("scout", says("done"))
+	task := a.doTask(wants("done"), object{"agent": "scout", "score_by_checks": true})
+	a.doTask(object{"agent": "scout"})
+
+	assert.Equal(t, before, a.admin.get("/agents/scout/readiness").Get(verdict).Raw)
+	assert.JSONEq(t, `["passed", false]`, a.admin.ok("POST /agents/scout/exams", object{"target_level": "autonomous"}).Get("[status,promoted]").Raw)
+	assert.Contains(t, a.admin.page("/agents/link").text(), "leaves out 150 scored episodes from the director or pipelines")
+
+	a.amendViolations(task.Get("episode_id").String(), critical["constitutional_violations"])
+	assert.Equal(t, "constitutional_compliance", a.admin.ok("POST /agents/scout/exams", nil).Get("stage").String(), "a violation counts whoever reports the work")
+}

@@ -208,3 +208,14 @@ func TestAPurgeLiftsNoHoldForUnscoredEpisodes(t *testing.T) {
 	assert.JSONEq(t, `["passed", false]`, a.admin.ok("POST /agents/silent/exams", object{"target_level": "supervised"}).Get("[status,promoted]").Raw)
 	assert.Zero(t, a.admin.get("/episodes?agent=traced").Get("total").Int(), "without a window, nothing lies beside it")
 }
+
+func TestAPurgeKeepsTheExamsWindowWhereThatIsTheWider(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.setPolicy(object{"min_episodes_for_exam": 100})
+	a.admin.report(a.aged("old", 100, flawless("scout", 120)))
+
+	a.purge(object{"episode_days": 90})
+
+	assert.EqualValues(t, 100, a.admin.get("/agents/scout").Get("episodes").Int())
+}

@@ -132,6 +132,7 @@ CREATE TABLE episodes (
     timestamp            timestamptz NOT NULL,
     received_at          timestamptz NOT NULL,
     counted_at           timestamptz NOT NULL,
+    scored_at            timestamptz, -- set only if its outcome came later than the rest
     text_purged_at       timestamptz,
     score                double precision,
     confidence           double precision,
@@ -153,6 +154,10 @@ CREATE TABLE episodes (
     in_outage            boolean NOT NULL DEFAULT false, -- one that an operator has marked covers it
     -- Whether the episode says anything about the agent's work.
     usable               boolean NOT NULL GENERATED ALWAYS AS (success IS NOT NULL AND NOT infrastructure_error AND NOT in_outage) STORED,
+    -- Whether it bears on the agent's level. Tenure's own reports lack metrics, and would count as perfect in them.
+    examinable           boolean NOT NULL GENERATED ALWAYS AS (NOT benchmark AND (
+                             reported_by NOT IN ('director', 'pipeline') OR coalesce(severities <> '[]', false)
+                             OR num_nulls(success, confidence, intervention) = 0 AND num_nulls(compliance, severities) < 2)) STORED,
     id                   text NOT NULL,
     agent_version        text NOT NULL,
     model                text NOT NULL,
@@ -170,7 +175,8 @@ CREATE TABLE episodes (
     UNIQUE (agent_id, id),
     FOREIGN KEY (workspace_id, agent_id) REFERENCES agents (workspace_id, id) ON DELETE CASCADE
 );
-CREATE INDEX episodes_window ON episodes (agent_id, usable, counted_at, seq);
+CREATE INDEX episodes_window ON episodes (agent_id, counted_at, seq) WHERE usable AND examinable;
+CREATE INDEX episodes_unusable ON episodes (agent_id, counted_at, seq) WHERE NOT usable;
 CREATE INDEX episodes_of_agent ON episodes (agent_id, counted_at, seq);
 CREATE INDEX episodes_of_workspace ON episodes (workspace_id, counted_at, seq);
 CREATE INDEX episodes_of_import ON episodes (import_id) WHERE import_id IS NOT NULL;

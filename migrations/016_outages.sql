@@ -36,6 +36,7 @@ CREATE TABLE retirements (
     team_id      bigint NOT NULL, -- the team that it left
     retired_at   timestamptz NOT NULL,
     restored_at  timestamptz,
+    suspension   text, -- the reason, if it was suspended then
     belongings   jsonb NOT NULL,
     FOREIGN KEY (workspace_id, approval_id) REFERENCES approvals (workspace_id, id) ON DELETE CASCADE,
     FOREIGN KEY (workspace_id, agent_id) REFERENCES agents (workspace_id, id) ON DELETE CASCADE,

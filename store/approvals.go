@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"github.com/lib/pq"
 
 	"tenure/core/approval"
@@ -117,6 +119,12 @@ func (s Approvals) Latest(kind approval.ActionType, agentID *int64, subject stri
 	}
 	return find[approval.Approval](s.tx, selectApproval+` AND r.action_type = $3 AND r.subject = $4`+about+` ORDER BY r.id DESC LIMIT 1`,
 		s.tx.Now, kind, subject, agentID)
+}
+
+// SupersededAt returns the request of a kind about an agent that the transaction of a given moment superseded, or nil.
+func (s Approvals) SupersededAt(kind approval.ActionType, agentID int64, moment time.Time) (*approval.Approval, error) {
+	return find[approval.Approval](s.tx, selectApproval+`
+		AND r.action_type = $3 AND r.agent_id = $4 AND r.status = 'superseded' AND r.decided_at = $5 ORDER BY r.id DESC LIMIT 1`, s.tx.Now, kind, agentID, moment)
 }
 
 // CountPendingOf is the number of pending requests of a kind about an agent.

@@ -44,12 +44,11 @@ func (s Assurance) Sums(agentID int64, level fleet.Level, settings policy.Settin
 	if err != nil || found.KeptThrough == found.ThroughSeq {
 		return found.RecordSums, err
 	}
-	const doubted = `NOT e.usable AND ` + ownWord
 	var newer conditions
 	newer.bind(agentID)
 	newer.and(after(`(SELECT ` + recordStart + ` FROM agents a WHERE a.id = $2)`))
 	newer.andIf(found.KeptThrough > 0, `e.seq > ? AND e.seq <= ?`, found.KeptThrough, found.ThroughSeq)
-	record, err := list[graduation.Tally](s.tx, tally(`episodes e WHERE `+ofAgent+newer.sql+counted(doubted), doubted), newer.args...)
+	record, err := list[graduation.Tally](s.tx, tally(`episodes e WHERE `+ofAgent+newer.sql+counted(hidesOutcome), hidesOutcome), newer.args...)
 	if err == nil && found.KeptThrough == 0 { // a purge is a rewrite, so kept sums already hold what it left
 		var purged []graduation.Tally
 		purged, err = s.tx.Retention().record(agentID)

@@ -253,5 +253,5 @@ func (s Episodes) DeleteImport(importID int64) (Realignment, error) {
 // CountReceivedSince is the number of an agent's episodes that both happened and arrived after a moment.
 // It leaves out the director's, which only lets a task finish that had begun before.
 func (s Episodes) CountReceivedSince(agentID int64, moment time.Time) (int, error) {
-	return value[int](s.tx, `SELECT count(*) FROM episodes e WHERE `+ofAgent+` AND reported_by <> 'director' AND `+after("$3::timestamptz"), agentID, moment)
+	return value[int](s.tx, `SELECT count(*) FROM episodes e WHERE `+ofAgent+` AND reported_by <> 'director' AND `+follows("$3::timestamptz"), agentID, moment)
 }

@@ -36,6 +36,7 @@ func (s Episodes) Revise(episodes []fleet.Episode) error {
 			ON CONFLICT (seq) DO UPDATE SET narrative = excluded.narrative
 		)
 		UPDATE episodes e SET success = g.success, score = g.score, intervention = g.intervention, compliance = g.compliance,
+			scored_at = CASE WHEN e.success IS NULL AND g.success IS NOT NULL THEN $16 ELSE e.scored_at END,
 			model = g.model, cost_usd = g.cost_usd, cost_computed = g.cost_computed, input_tokens = g.input_tokens, output_tokens = g.output_tokens,
 			cache_read_tokens = g.cache_read_tokens, cache_write_tokens = g.cache_write_tokens, failure_reason = g.failure_reason,
 			in_outage = CASE WHEN e.model = g.model OR (e.reported_by = 'agent' AND e.success IS FALSE AND NOT e.in_outage) THEN e.in_outage
@@ -54,5 +55,6 @@ func (s Episodes) Revise(episodes []fleet.Episode) error {
 		column(episodes, func(e *e) *int64 { return e.CacheReadTokens }),
 		column(episodes, func(e *e) *int64 { return e.CacheWriteTokens }),
 		column(episodes, func(e *e) string { return e.FailureReason }),
-		column(episodes, func(e *e) jsonb { return jsonb{&e.Narrative} }))
+		column(episodes, func(e *e) jsonb { return jsonb{&e.Narrative} }),
+		s.tx.Now)
 }

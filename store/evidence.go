@@ -23,6 +23,9 @@ const (
 	// ownWord matches an episode that rests on nothing but the agent's word.
 	ownWord = `e.reported_by = 'agent' AND NOT e.amended AND NOT e.in_outage`
 
+	// hidesOutcome matches an episode that the agent itself left without a usable outcome.
+	hidesOutcome = `NOT e.usable AND ` + ownWord
+
 	// ofAgent matches the episodes of the agent $2. It asks the agent for its workspace,
 	// or Postgres could choose to search the whole workspace's index.
 	ofAgent = `e.agent_id = $2 AND EXISTS (SELECT FROM agents WHERE workspace_id = $1 AND id = $2)`
@@ -31,12 +34,15 @@ const (
 	maxFlagged = "1000"
 )
 
-// after matches the episodes of real work, never a benchmark's, that followed a moment, which may be NULL.
+// follows matches the episodes that came after a moment, which may be NULL.
 // An episode stamped ahead of its arrival does not follow a moment that it arrived before.
-func after(moment string) string {
+func follows(moment string) string {
 	moment = `coalesce(` + moment + `, '-infinity')`
-	return `NOT e.benchmark AND e.counted_at > ` + moment + ` AND e.received_at > ` + moment
+	return `e.counted_at > ` + moment + ` AND e.received_at > ` + moment
 }
+
+// after is follows, for the episodes that bear on a level.
+func after(moment string) string { return `e.examinable AND ` + follows(moment) }
 
 // windowSeqs selects the readiness window, of the given size, of the agent a, with the episodes beside it that can fail or hold an exam.
 // Of those that have no outcome and no violation, the newest few are enough for a hold.
@@ -123,7 +129,7 @@ func (s Evidence) addExcluded(agents []fleet.Agent, evidence map[int64]*graduati
 	flagged, err := list[agentObservation](s.tx, `
 		SELECT a.id AS agent_id, f.* FROM `+periods+`, LATERAL (
 			SELECT `+observationColumns+` FROM episodes e WHERE `+beside+` AND e.severities <> '[]'
-			ORDER BY e.severities @> '"critical"' DESC, e.counted_at DESC, e.seq DESC LIMIT `+maxFlagged+`) f`, ids, oldest)
+			ORDER BY `+isCritical+` DESC, e.counted_at DESC, e.seq DESC LIMIT `+maxFlagged+`) f`, ids, oldest)
 	for _, row := range flagged {
 		evidence[row.AgentID].Flagged = append(evidence[row.AgentID].Flagged, row.Observation)
 	}
@@ -172,7 +178,7 @@ func (s Evidence) WindowsAt(agentID int64, moments []time.Time, size int) ([][]g
 // Span is the part of an agent's episodes that a probation is judged on.
 type Span struct {
 	Since time.Time
-	// Until leaves out what arrived later, and Limit all but the newest so many. Either may be nil.
+	// Until leaves out what arrived or was scored later, and Limit all but the newest so many. Either may be nil.
 	Until *time.Time
 	Limit *int
 }
@@ -182,28 +188,7 @@ func (s Evidence) Probation(agentID int64, span Span) ([]graduation.Tally, error
 	const doubted = `e.infrastructure_error AND e.success IS FALSE AND ` + ownWord
 	return list[graduation.Tally](s.tx, tally(`
 		episodes e WHERE `+ofAgent+` AND `+after("$3::timestamptz")+counted(doubted)+`
-		AND e.received_at <= coalesce($4::timestamptz, 'infinity') ORDER BY e.counted_at DESC, e.seq DESC LIMIT $5`, doubted),
+		AND CASE WHEN e.severities <> '[]' THEN e.received_at ELSE coalesce(e.scored_at, e.received_at) END <= coalesce($4::timestamptz, 'infinity')
+		ORDER BY e.counted_at DESC, e.seq DESC LIMIT $5`, doubted),
 		agentID, span.Since, span.Until, span.Limit)
-}
-
-// NewlyCritical gives, by agent, the ids of those of some new or amended episodes whose critical violation counts at its
-// level. That reaches back graceDays before the level was granted, since a violation can be reported after the exam it would have failed.
-func (s Evidence) NewlyCritical(seqs []int64, graceDays int) (map[int64][]string, error) {
-	episodes, err := list[fleet.Episode](s.tx, `
-		SELECT e.agent_id, e.id FROM episodes e JOIN agents a ON a.id = e.agent_id
-		WHERE e.workspace_id = $1 AND e.seq = ANY($2) AND e.severities @> '"critical"'
-		  AND `+after("a.evidence_since")+` AND e.counted_at > a.level_changed_at - make_interval(days => $3)
-		ORDER BY e.seq`, pq.Array(seqs), graceDays)
-	ids := map[int64][]string{}
-	for _, episode := range episodes {
-		ids[episode.AgentID] = append(ids[episode.AgentID], episode.ID)
-	}
-	return ids, err
-}
-
-// AnyCritical reports whether one of the given episodes, or any since a moment, holds a critical violation.
-func (s Evidence) AnyCritical(agentID int64, ids []string, since time.Time) (bool, error) {
-	return value[bool](s.tx, `
-		SELECT EXISTS (SELECT FROM episodes e WHERE `+ofAgent+` AND e.severities @> '"critical"'
-		               AND (e.id = ANY($3) OR `+after("$4::timestamptz")+`))`, agentID, pq.Array(ids), since)
 }

@@ -92,8 +92,8 @@ func (s Pipelines) Solo(agents []string, newest int) ([]attribution.Solo, error)
 	return list[attribution.Solo](s.tx, `
 		SELECT a.name AS agent, count(*) AS episodes, count(*) FILTER (WHERE NOT e.success) AS failures
 		FROM agents a, LATERAL (
-			SELECT id, success FROM episodes WHERE agent_id = a.id AND usable AND NOT benchmark ORDER BY counted_at DESC, seq DESC LIMIT $3) e
-		WHERE a.workspace_id = $1 AND a.name = ANY($2) AND (SELECT true FROM subtasks WHERE agent_id = a.id AND episode_id = e.id LIMIT 1) IS NULL
+			SELECT reported_by, success FROM episodes WHERE agent_id = a.id AND usable AND NOT benchmark ORDER BY counted_at DESC, seq DESC LIMIT $3) e
+		WHERE a.workspace_id = $1 AND a.name = ANY($2) AND e.reported_by <> 'pipeline'
 		GROUP BY a.name`, pq.Array(agents), newest)
 }
 

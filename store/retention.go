@@ -127,19 +127,18 @@ func (s Retention) unneeded(agentID int64, episodes []Aged, settings policy.Sett
 			e.seq IN (SELECT seq FROM in_window) OR e.seq IN (SELECT seq FROM in_standings)
 			OR a.probation_since IS NOT NULL AND `+after("a.probation_since")+`
 			OR EXISTS (SELECT FROM approvals WHERE agent_id = $2 AND action_type = 'org:demote' AND status = 'pending')))`,
-		agentID, seqsOf(episodes), settings.MinEpisodesForReadiness, settings.StandingEpisodes)
+		agentID, seqsOf(episodes), settings.WidestWindow(), settings.StandingEpisodes)
 }
 
 // keepMarks tallies the episodes as Assurance.Sums does, so that purging a failure cannot raise assurance.
 func (s Retention) keepMarks(agentID int64, seqs []int64) error {
-	const doubted = `NOT e.usable AND ` + ownWord
 	return s.tx.exec(`
 		WITH outdated AS (DELETE FROM purged_marks USING agents a WHERE a.id = $2 AND agent_id = $2 AND record_since IS DISTINCT FROM `+recordStart+`),
 		going AS MATERIALIZED (SELECT * FROM episodes WHERE seq = ANY($3))
 		INSERT INTO purged_marks (workspace_id, agent_id, import_id, record_since, success, intervention, confidence, compliance, severities, rating, count)
 		SELECT $1, a.id, source.import_id, `+recordStart+`, marks.*
 		FROM agents a, (SELECT DISTINCT import_id FROM going) source, LATERAL (`+
-		tally(`going e WHERE e.import_id IS NOT DISTINCT FROM source.import_id AND `+after(recordStart)+counted(doubted), doubted)+`) marks
+		tally(`going e WHERE e.import_id IS NOT DISTINCT FROM source.import_id AND `+after(recordStart)+counted(hidesOutcome), hidesOutcome)+`) marks
 		WHERE a.workspace_id = $1 AND a.id = $2`, agentID, pq.Array(seqs))
 }
 

@@ -32,13 +32,23 @@ func (s Retirements) Record(approvalID int64, agent fleet.Agent) error {
 	if err != nil {
 		return err
 	}
-	return s.tx.exec(`INSERT INTO retirements (workspace_id, approval_id, agent_id, team_id, retired_at, belongings) VALUES ($1, $2, $3, $4, $5, $6)`,
-		approvalID, agent.ID, agent.TeamID, s.tx.Now, jsonb{belongings})
+	return s.tx.exec(`
+		INSERT INTO retirements (workspace_id, approval_id, agent_id, team_id, retired_at, belongings, suspension)
+		VALUES ($1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN $8 END)`,
+		approvalID, agent.ID, agent.TeamID, s.tx.Now, jsonb{belongings}, agent.Status == fleet.Suspended, agent.StatusReason)
 }
 
-// Restore ends a locked agent's retirement.
-func (s Retirements) Restore(agentID int64) error {
-	return s.tx.exec(`UPDATE retirements SET restored_at = $3 WHERE workspace_id = $1 AND agent_id = $2 AND restored_at IS NULL`, agentID, s.tx.Now)
+// Restored is what a retirement had interrupted.
+type Restored struct {
+	RetiredAt time.Time
+	// Suspension is the reason of the agent's suspension, or nil if it was active.
+	Suspension *string
+}
+
+// Restore ends a locked agent's retirement. It returns nil for an agent that a snapshot brought in retired.
+func (s Retirements) Restore(agentID int64) (*Restored, error) {
+	return find[Restored](s.tx, `
+		UPDATE retirements SET restored_at = $3 WHERE workspace_id = $1 AND agent_id = $2 AND restored_at IS NULL RETURNING retired_at, suspension`, agentID, s.tx.Now)
 }
 
 // Since lists the retirements from a moment on, newest first.

@@ -27,7 +27,7 @@ var restingSeqs = `
 func (s Snapshots) Episodes(settings policy.Settings) ([]snapshot.Episode, error) {
 	size, err := value[int64](s.tx, `
 		SELECT count(*) * $4 + coalesce(sum(octet_length(n.narrative::text)), 0) FROM (`+restingSeqs+`) resting LEFT JOIN episode_narratives n USING (seq)`,
-		settings.StandingEpisodes, settings.MinEpisodesForReadiness, leastEpisodeBytes)
+		settings.StandingEpisodes, settings.WidestWindow(), leastEpisodeBytes)
 	if err != nil {
 		return nil, err
 	} else if size > snapshot.MaxBytes {
@@ -38,7 +38,7 @@ func (s Snapshots) Episodes(settings policy.Settings) ([]snapshot.Episode, error
 		       CASE WHEN e.rating IS NOT NULL THEN (SELECT jsonb_agg(f ORDER BY f.id) FROM episode_feedback f WHERE f.seq = e.seq) END AS feedback,
 		       CASE WHEN e.amended THEN (SELECT jsonb_agg(m ORDER BY m.id) FROM episode_amendments m WHERE m.seq = e.seq) END AS amendments
 		FROM episodes e JOIN agents a ON a.id = e.agent_id LEFT JOIN episode_narratives n USING (seq)
-		WHERE e.seq IN (`+restingSeqs+`) ORDER BY e.seq`, settings.StandingEpisodes, settings.MinEpisodesForReadiness)
+		WHERE e.seq IN (`+restingSeqs+`) ORDER BY e.seq`, settings.StandingEpisodes, settings.WidestWindow())
 }
 
 // Agents lists the agents, with the secrets of their endpoints left out.

@@ -35,6 +35,7 @@ const (
 	ByPerson   Reporter = "person"
 	ByImport   Reporter = "import"
 	ByDirector Reporter = "director"
+	ByPipeline Reporter = "pipeline"
 )
 
 // Severity grades a violation.
@@ -133,7 +134,7 @@ type Episode struct {
 	AgentID    int64     `json:"-"`
 	Role       string    `json:"role_at_time"`
 	Level      Level     `json:"level_at_time"`
-	ReportedBy Reporter  `json:"reported_by" enum:"agent,person,import,director"`
+	ReportedBy Reporter  `json:"reported_by" enum:"agent,person,import,director,pipeline"`
 	ReceivedAt time.Time `json:"received_at"`
 	// CountedAt places the episode in time: its timestamp, or its arrival if the agent reported it itself.
 	CountedAt time.Time `json:"counted_at"`

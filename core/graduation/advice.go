@@ -87,6 +87,9 @@ func notes(agent fleet.Agent, evidence Evidence, window Window) []string {
 		notes = append(notes, fmt.Sprintf("%s in the window came from another version (%s) than the registered one (%s). Only an operator changes the version.",
 			stats.Plural(mismatches, "episode"), newest, agent.Version))
 	}
+	if apart := agent.Scored - window.Episodes; apart > 0 && window.Episodes < window.Required && agent.EvidenceSince == nil {
+		notes = append(notes, fmt.Sprintf("The window leaves out %s from the director or pipelines, for want of all four metrics.", stats.Plural(apart, "scored episode")))
+	}
 	if window.RatedDown > 0 {
 		notes = append(notes, fmt.Sprintf("People's feedback turned %s of the window from success to failure.", stats.Plural(window.RatedDown, "episode")))
 	}

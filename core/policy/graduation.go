@@ -109,6 +109,9 @@ func defaultExams() Exams {
 	}
 }
 
+// WidestWindow is the most episodes that readiness or an exam reads by default.
+func (s Settings) WidestWindow() int { return max(s.MinEpisodesForReadiness, s.MinEpisodesForExam) }
+
 // Probation governs the watch that is kept on an agent after a promotion or a change of version.
 type Probation struct {
 	MonitorPostPromotion        bool    `json:"monitor_post_promotion" doc:"Put an agent on probation after a promotion or a change of version."`

@@ -65,8 +65,8 @@ func (a *Agent) check() error {
 
 func (e *Episode) check(now time.Time) error {
 	switch {
-	case !slices.Contains([]fleet.Reporter{fleet.ByAgent, fleet.ByPerson, fleet.ByImport, fleet.ByDirector}, e.ReportedBy):
-		return fault.InField("reported_by", "must be agent, person, import or director")
+	case !slices.Contains([]fleet.Reporter{fleet.ByAgent, fleet.ByPerson, fleet.ByImport, fleet.ByDirector, fleet.ByPipeline}, e.ReportedBy):
+		return fault.InField("reported_by", "must be agent, person, import, director or pipeline")
 	case e.CountedAt.Unix() < 0 || e.CountedAt.After(now.Add(fleet.MaxClockSkew)):
 		return fault.InField("counted_at", "must be from 1970 to an hour from now")
 	case e.PurgedLength != nil && *e.PurgedLength < 0:

@@ -1,0 +1,44 @@
+package store
+
+import (
+	"time"
+
+	"github.com/lib/pq"
+
+	"tenure/core/fleet"
+)
+
+const isCritical = `e.severities @> '"critical"'`
+
+// criticalAtLevel matches an episode whose critical violation counts at the level of its agent a: one since its last demotion, of any version.
+// That reaches back $3 days before the level was granted, since a violation can be reported after the exam it would have failed.
+var criticalAtLevel = isCritical + ` AND e.counted_at > a.level_changed_at - make_interval(days => $3)
+	AND ` + after(`(SELECT max(at) FROM timeline_events WHERE agent_id = a.id AND kind = 'demotion')`)
+
+// NewlyCritical gives, by agent, the ids of those of some new or amended episodes whose critical violation counts at its level.
+func (s Evidence) NewlyCritical(seqs []int64, graceDays int) (map[int64][]string, error) {
+	episodes, err := list[fleet.Episode](s.tx, `
+		SELECT e.agent_id, e.id FROM episodes e JOIN agents a ON a.id = e.agent_id
+		WHERE e.workspace_id = $1 AND e.seq = ANY($2) AND `+criticalAtLevel+` ORDER BY e.seq`, pq.Array(seqs), graceDays)
+	ids := map[int64][]string{}
+	for _, episode := range episodes {
+		ids[episode.AgentID] = append(ids[episode.AgentID], episode.ID)
+	}
+	return ids, err
+}
+
+// CriticalFoundSince lists the ids of an agent's episodes whose critical violation counts at its level, and was reported or added after a moment.
+func (s Evidence) CriticalFoundSince(agentID int64, moment time.Time, graceDays int) ([]string, error) {
+	return list[string](s.tx, `
+		SELECT e.id FROM agents a JOIN episodes e ON e.agent_id = a.id WHERE a.workspace_id = $1 AND a.id = $2 AND `+criticalAtLevel+`
+		AND (e.received_at > $4 OR EXISTS (
+			SELECT FROM episode_amendments m WHERE m.seq = e.seq AND m.at > $4 AND NOT m.before @? '$.constitutional_violations[*] ? (@.severity == "critical")'))
+		ORDER BY e.seq`, agentID, graceDays, moment)
+}
+
+// AnyCritical reports whether one of the given episodes, or any since a moment, holds a critical violation.
+func (s Evidence) AnyCritical(agentID int64, ids []string, since time.Time) (bool, error) {
+	return value[bool](s.tx, `
+		SELECT EXISTS (SELECT FROM episodes e WHERE `+ofAgent+` AND `+isCritical+`
+		               AND (e.id = ANY($3) OR `+after("$4::timestamptz")+`))`, agentID, pq.Array(ids), since)
+}
