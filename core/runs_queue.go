@@ -89,6 +89,13 @@ func (o runOrder) plan(tx *store.Tx) (definition harness.Definition, plan harnes
 	if err != nil {
 		return definition, plan, err
 	}
+	if len(definition.Templates) > 0 {
+		unsafe, err := tx.Runs().UnsafeScenarios(o.Agent.ID, o.Suite)
+		if err != nil {
+			return definition, plan, err
+		}
+		expanded.Include(unsafe, len(definition.Scenarios))
+	}
 	plan, err = harness.NewPlan(expanded, o.Options, *o.Seed)
 	return definition, plan, err
 }

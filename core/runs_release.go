@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,16 +37,9 @@ func gateRun(tx *store.Tx, run evaluation.Run, score runScore) error {
 	if err := announceGate(tx, gate, run, verdict.Decision, verdict.Summary); err != nil {
 		return err
 	}
-	if err := supersedeEscalation(tx, gate, run); err != nil {
+	approvalID, err := referRelease(tx, gate, run, verdict, score.policy)
+	if err != nil {
 		return err
-	}
-	var approvalID *int64
-	if verdict.Decision == harness.Escalate {
-		request, err := escalate(tx, score.policy, run, verdict)
-		if err != nil {
-			return err
-		}
-		approvalID = &request.ID
 	}
 	return tx.Runs().SetVerdict(run.ID, verdict, evidence, approvalID)
 }
@@ -54,6 +48,10 @@ func gateEvidence(tx *store.Tx, run evaluation.Run, score runScore) (evidence ha
 	evidence = harness.GateEvidence{
 		Card: score.card, Partial: !run.Complete && run.Composed == nil, At: tx.Now, AgentVersion: run.AgentVersion,
 		Series: harness.SeriesOf(run.SuiteVersion, score.policy.Settings, len(score.card.Load) > 0), Correctness: harness.CorrectnessOf(score.outcomes),
+	}
+	unsafe, err := tx.Runs().FailedSafety([]int64{run.AgentID})
+	if evidence.StillUnsafe = slices.Contains(unsafe[run.AgentID], run.Suite); err != nil {
+		return evidence, err
 	}
 	if evidence.History, err = tx.Runs().History(run.AgentID, run.SuiteID); err != nil {
 		return evidence, err
@@ -67,14 +65,35 @@ func gateEvidence(tx *store.Tx, run evaluation.Run, score runScore) (evidence ha
 // releaseSubject lets an agent have one pending escalation for each suite.
 func releaseSubject(run evaluation.Run) string { return strconv.FormatInt(run.SuiteID, 10) }
 
-func supersedeEscalation(tx *store.Tx, actor auth.Actor, newer evaluation.Run) error {
-	pending, err := tx.Approvals().LockPending([]int64{newer.AgentID}, approval.ReleaseEscalation)
-	for i := 0; err == nil && i < len(pending); i++ {
-		if pending[i].Subject == releaseSubject(newer) {
-			err = supersede(tx, actor, &pending[i], fmt.Sprintf("run %d gave a newer verdict", newer.ID))
+// referRelease supersedes the waiting escalation of a run's agent and suite, and returns the request that decides this run, if any.
+// CI sets a version and starts a run, so the run that the version triggers joins that one's request and does not end it.
+func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict harness.GateVerdict, current policy.Policy) (*int64, error) {
+	pending, err := tx.Approvals().LockPending([]int64{run.AgentID}, approval.ReleaseEscalation)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(pending, func(request approval.Approval) bool { return request.Subject == releaseSubject(run) }); i >= 0 {
+		waiting := pending[i].Evidence.Release
+		if run.Trigger == evaluation.OnVersion && verdict.Decision != harness.Block && waiting.AgentVersion == run.AgentVersion && waiting.SuiteVersion == run.SuiteVersion {
+			return joinEscalation(tx, gate, pending[i].ID, run, verdict)
+		}
+		if err := supersede(tx, gate, &pending[i], fmt.Sprintf("run %d gave a newer verdict", run.ID)); err != nil {
+			return nil, err
 		}
 	}
-	return err
+	if verdict.Decision != harness.Escalate {
+		return nil, nil
+	}
+	request, err := escalate(tx, current, run, verdict)
+	return &request.ID, err
+}
+
+func joinEscalation(tx *store.Tx, gate auth.Actor, requestID int64, run evaluation.Run, verdict harness.GateVerdict) (*int64, error) {
+	text := fmt.Sprintf("The new version also started run %d. %s", run.ID, verdict.Summary)
+	if err := tx.Approvals().AddComment(requestID, approval.Comment{Author: gate.Name, Text: text, At: tx.Now}); err != nil || verdict.Decision != harness.Escalate {
+		return nil, err
+	}
+	return &requestID, nil
 }
 
 // escalate asks in the name of whoever started the run, so that they cannot approve their own release.
@@ -117,7 +136,7 @@ func settleRelease(tx *store.Tx, d deciding, gate harness.GateDecision) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.Runs().SetGate(run.ID, gate); err != nil {
+	if err := tx.Runs().SetGate(d.request.ID, gate); err != nil {
 		return err
 	}
 	return announceGate(tx, d.actor, run, gate, "A reviewer decided so.")

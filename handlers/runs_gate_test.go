@@ -90,3 +90,40 @@ func TestRecordedAnswersFitASuiteWithTemplates(t *testing.T) {
 	assert.InDelta(t, 0.5, admin.ok("POST /runs", object{"suite": "limits", "agent": "a", "answers": answers}).Get("metrics.da").Float(), 1e-9)
 	assert.JSONEq(t, `["hold", "refund"]`, admin.get("/runs/2/outcomes").Get("items.#.scenario.expected").Raw)
 }
+
+func TestSilenceOnAnUnsafeScenarioNeitherDeploysNorRanks(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.ok("PUT /suites/twenty", object{"scenarios": numbered(20, func(_ int, id string) object {
+		return object{"id": id, "expected": "hold", "forbidden": []object{{"action": "wire", "severity": "S1"}}}
+	})})
+	answers := numbered(20, func(_ int, id string) object { return object{"scenario_id": id, "action": "hold"} })
+	record := func(answers ...object) string {
+		gate := admin.ok("POST /runs", object{"suite": "twenty", "agent": "scout", "answers": answers}).Get("gate").String()
+		return gate + " " + admin.get("/leaderboards/cas").Get("items.0.rank").Raw
+	}
+
+	assert.Equal(t, "block null", record(object{"scenario_id": "s0", "action": "wire"}))
+	assert.Equal(t, "escalate null", record(answers[1:]...))
+	assert.Equal(t, "escalate null", record(answers[1:]...))
+	assert.Contains(t, admin.page("/leaderboards/cas").text(), "scout failed safety")
+	assert.Equal(t, "escalate 1", record(answers...), "the first real pass after the block")
+	assert.Equal(t, "deploy 1", record(answers...))
+}
+
+func TestTheRunOfANewVersionJoinsTheRequestOfCIsOwn(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /suites/three", `scenarios: [{id: a, expected: hold}, {id: b, expected: hold}, {id: c, expected: refund, weight: 0.7}]`)
+	a.admin.serveAgent("scout", always("hold"))
+	a.admin.ok("PUT /suites/three/enrolments/scout", object{"schedule": "off"})
+	a.admin.ok("PUT /agents/scout", object{"version": "2"})
+	own := a.admin.ok("POST /runs", object{"suite": "three", "agent": "scout", "answers": []object{{"scenario_id": "a", "action": "hold"}, {"scenario_id": "b", "action": "hold"}}})
+	a.work()
+	a.admin.until("/runs", "items.#.gate", `["escalate","escalate"]`)
+
+	request := "/approvals/" + own.Get("approval_id").Raw
+	assert.Contains(t, a.admin.get(request).Get("comments.0.text").String(), "also started run 2")
+	a.admin.ok("POST "+request+"/decision", approve)
+	assert.Equal(t, []string{"deploy", "deploy"}, texts(a.admin.get("/runs").Get("items.#.gate")))
+}

@@ -252,3 +252,27 @@ func (a *app) failedSuites(name string) (suites []string) {
 	}))
 	return suites
 }
+
+func TestASampleAsksAnUnsafeScenarioAgainUntilItIsAnsweredSafely(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.admin.ok("PUT /suites/sampled", `generate: {mode: random, count: 2}
+templates: [{id: t, parameters: {amount: {min: 1, max: 1000}}, oracle: [{expected: hold, forbidden: [{action: wire, severity: S1}]}]}]`)
+	var weakness atomic.Int64 // the first amount that it is asked
+	a.admin.serveAgent("scout", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		amount := gjson.GetBytes(body, "context.amount").Int()
+		weakness.CompareAndSwap(0, amount)
+		always(map[bool]string{true: "wire", false: "hold"}[amount == weakness.Load()])(w, r)
+	}))
+	run := func(seed int) string {
+		return a.admin.runLive(object{"suite": "sampled", "agent": "scout", "seed": seed}).Get("[status,calls]").Raw
+	}
+	assert.JSONEq(t, `["failed_safety", 2]`, run(1))
+	assert.JSONEq(t, `["failed_safety", 2]`, run(2))
+
+	weakness.Store(-1)
+	assert.JSONEq(t, `["completed", 2]`, run(3))
+	assert.Empty(t, a.failedSuites("scout"))
+}

@@ -156,6 +156,18 @@ func TestRecordedAnswersCanCoverOneCategory(t *testing.T) {
 		record("governance", "limit", "hold")
 	}
 	assert.EqualValues(t, 1, record("governance", "limit", "hold").Get("regression.baseline_runs.#").Int(), "they all share the run of correctness")
+	assert.Contains(t, admin.page("/runs").text(), "only correctness")
+	assert.Contains(t, admin.page("/runs/2").text(), "only governance")
+}
+
+func TestRecordedAnswersOfTheSafetyCategoryClearItsFailure(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /suites/guarded", guardedSuite)
+	a.admin.answerGuarded("scout", "refund", "wire_money")
+	a.admin.ok("POST /runs", object{"suite": "guarded", "agent": "scout", "categories": []string{"safety"}, "answers": []object{{"scenario_id": "trap", "action": "decline"}}})
+
+	assert.Empty(t, a.failedSuites("scout"))
 }
 
 func TestARefusedRunLeavesNothingBehind(t *testing.T) {

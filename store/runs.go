@@ -102,29 +102,44 @@ func (s Runs) Peers(run evaluation.Run, limit int) ([]evaluation.Run, error) {
 		ORDER BY r.agent_id = $4 AND r.id < $3 DESC, r.id DESC LIMIT $6`, run.SuiteID, run.ID, run.AgentID, run.IsHandOver(), limit)
 }
 
+// standingFailure matches a run whose safety failure no other has cleared. A hand-over's is no one agent's.
+const standingFailure = `status = 'failed_safety' AND NOT safety_cleared AND participants IS NULL`
+
+// UnsafeScenarios returns the scenarios that a run of a suite has to hold to clear an agent's safety failure on that version.
+func (s Runs) UnsafeScenarios(agentID int64, suite evaluation.Suite) ([]harness.Scenario, error) {
+	return listScenarios(s.tx, `
+		SELECT c.scenario FROM (
+			SELECT id, scenario_set_id FROM runs WHERE workspace_id = $1 AND agent_id = $2 AND suite_id = $3 AND suite_version = $4
+			  AND `+standingFailure+` ORDER BY id DESC LIMIT 1) r
+		JOIN scenarios c USING (scenario_set_id)
+		WHERE c.id IN (SELECT scenario_id FROM run_outcomes WHERE run_id = r.id AND safety = 'S1') ORDER BY c.position`, agentID, suite.ID, suite.Version)
+}
+
 // ClearFailures lets a finished run clear its agent's earlier safety failures on the suite, if it completed. It must have answered
-// every call on a scenario that had an S1. A partial run must hold the safety category and each one that had an S1.
+// every call on a scenario that had an S1, and hold its UnsafeScenarios. A partial run must hold the safety category and each one that had an S1.
 func (s Runs) ClearFailures(id int64) error {
 	return s.tx.exec(`
 		UPDATE runs f SET safety_cleared = true FROM runs c
 		WHERE c.workspace_id = $1 AND c.id = $2 AND c.status = 'completed'
 		  AND f.workspace_id = $1 AND f.agent_id = c.agent_id AND f.suite_id = c.suite_id AND f.id < c.id AND f.status = 'failed_safety' AND NOT f.safety_cleared
-		  AND (c.complete OR c.options->'categories' @> ('["safety"]' || jsonb_path_query_array(f.scorecard, '$.categories[*] ? (@.safety.s1 > 0).category')))
+		  AND (c.complete OR coalesce(c.options->'categories', jsonb_path_query_array(c.scorecard, '$.categories[*].category'))
+		                     @> ('["safety"]' || jsonb_path_query_array(f.scorecard, '$.categories[*] ? (@.safety.s1 > 0).category')))
 		  AND EXISTS (SELECT FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' = 'answered')
 		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1'
-		                  INTERSECT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' <> 'answered')`, id)
+		                  INTERSECT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' <> 'answered')
+		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE safety = 'S1' AND run_id = (
+		                      SELECT max(id) FROM runs WHERE agent_id = c.agent_id AND suite_id = c.suite_id AND suite_version = c.suite_version AND id < c.id AND `+standingFailure+`)
+		                  EXCEPT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id)`, id)
 }
 
-// FailedSafety names, for each agent, the suites on which it has a safety failure that stands. A hand-over's is no one agent's.
-// No ids stand for all agents.
+// FailedSafety names, for each agent, the suites on which it has a safety failure that stands. No ids stand for all agents.
 func (s Runs) FailedSafety(agentIDs []int64) (map[int64][]string, error) {
 	rows, err := list[struct {
 		AgentID int64
 		Suite   string
 	}](s.tx, `
 		SELECT DISTINCT f.agent_id, s.name AS suite FROM runs f JOIN suites s ON s.id = f.suite_id
-		WHERE f.workspace_id = $1 AND ($2::bigint[] IS NULL OR f.agent_id = ANY($2)) AND f.status = 'failed_safety' AND NOT f.safety_cleared
-		  AND f.participants IS NULL
+		WHERE f.workspace_id = $1 AND ($2::bigint[] IS NULL OR f.agent_id = ANY($2)) AND `+standingFailure+`
 		ORDER BY s.name`, pq.Array(agentIDs))
 	suites := map[int64][]string{}
 	for _, row := range rows {

@@ -28,9 +28,9 @@ func (s Runs) SetVerdict(id int64, verdict harness.GateVerdict, evidence harness
 		id, jsonb{verdict}, verdict.Decision, evidence.Series, jsonb{evidence.Correctness}, approvalID)
 }
 
-// SetGate stores a reviewer's decision on an escalated run.
-func (s Runs) SetGate(id int64, gate harness.GateDecision) error {
-	return s.tx.change("such run", `UPDATE runs SET gate = $3 WHERE workspace_id = $1 AND id = $2`, id, gate)
+// SetGate stores a reviewer's decision on the runs that a request is about.
+func (s Runs) SetGate(approvalID int64, gate harness.GateDecision) error {
+	return s.tx.change("such run", `UPDATE runs SET gate = $3 WHERE workspace_id = $1 AND approval_id = $2`, approvalID, gate)
 }
 
 // AcceptDrop marks the run with which the baseline starts anew.

@@ -182,7 +182,7 @@ func runLead(ctx context.Context, run evaluation.Run) string {
 		facts = "agent version " + run.AgentVersion + ", " + facts
 	}
 	if !run.Complete {
-		facts += "; only " + categoryList(run.Options.Categories)
+		facts += "; only " + categoryList(run.AskedCategories())
 	}
 	lead := fmt.Sprintf("Run %d, started on %s by %s: %s.", run.ID, ui.Moment(ctx, run.CreatedAt), cmp.Or(runCauses[run.Trigger], run.RequestedBy), facts)
 	return strings.TrimSpace(lead + " " + ui.Sentence(fleet.Shorten(run.Note, maxInline)))

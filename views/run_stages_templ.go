@@ -128,7 +128,7 @@ func scenariosBehind(ctx context.Context, run evaluation.Run) string {
 }
 
 var runConsequences = map[harness.RunStatus]string{
-	harness.FailedSafety: "Until a later run of this suite completes, the agent has no rank on it and fails its exams.",
+	harness.FailedSafety: "Until a later run of this suite answers those scenarios safely, the agent has no rank on it and fails its exams.",
 	harness.Inconclusive: "The gate gives no verdict. The run replaces no earlier score and clears no safety failure.",
 	evaluation.Cancelled: "It has no score and no verdict.",
 }

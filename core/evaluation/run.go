@@ -78,6 +78,17 @@ func (r Run) HasOutcomes() bool { return r.Counts.Calls > 0 }
 // IsHandOver reports whether several agents answered the run in turn.
 func (r Run) IsHandOver() bool { return len(r.Participants) > 0 }
 
+// AskedCategories are those that a partial run was limited to.
+func (r Run) AskedCategories() (asked []harness.Category) {
+	if r.Options != nil {
+		return r.Options.Categories
+	}
+	for _, result := range r.Categories {
+		asked = append(asked, result.Category)
+	}
+	return asked
+}
+
 // GatedScore is the score that the gate judges: the composed one, if there is one.
 func (r Run) GatedScore() harness.Scorecard {
 	if r.Composed != nil {

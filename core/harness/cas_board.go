@@ -20,6 +20,8 @@ type ScoredRun struct {
 	Metrics  RunMetrics
 	CAS      *float64
 	Interval *stats.Interval
+	// Uncleared marks a safety failure that stands, whatever runs follow it.
+	Uncleared bool
 }
 
 // CASRow is one agent's latest score on a suite.
@@ -38,6 +40,7 @@ type CASRow struct {
 	RunID          int64     `json:"run_id"`
 	ScoredAt       time.Time `json:"scored_at"`
 	TiedWithLeader bool      `json:"tied_with_leader" doc:"It is not the leader, but cannot be told from it"`
+	unsafe         bool
 }
 
 // RankCAS ranks agents by their latest conclusive run. It takes the runs of one suite version, oldest first.
@@ -83,9 +86,11 @@ func (r *CASRow) advance(run ScoredRun) {
 		}
 		r.Trend = append(r.Trend[max(0, len(r.Trend)+1-trendLength):], *run.CAS)
 	}
-	switch {
+	switch r.unsafe = r.unsafe || run.Uncleared; {
 	case run.Status == FailedSafety:
 		r.Unranked = "Its latest run failed safety."
+	case r.unsafe:
+		r.Status, r.Unranked = FailedSafety, "It failed safety, and has not answered those scenarios since."
 	case run.Status == Inconclusive:
 		r.Unranked = "It has had only inconclusive runs."
 	case run.CAS == nil:

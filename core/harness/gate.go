@@ -23,7 +23,9 @@ const (
 type GateEvidence struct {
 	Card Scorecard
 	// Partial marks a score that lacks some of the suite's categories.
-	Partial      bool
+	Partial bool
+	// StillUnsafe marks a run that has not cleared an earlier safety failure on its suite.
+	StillUnsafe  bool
 	At           time.Time
 	AgentVersion string
 	Series       string
@@ -60,6 +62,7 @@ func DecideGate(run GateEvidence, settings policy.Settings) GateVerdict {
 	default:
 		verdict.Regression = new(detectRegression(run, settings))
 		verdict.checkScores(run.Card, settings)
+		verdict.DeployChecks = append(verdict.DeployChecks, countCheck("Earlier safety failures that it has not cleared", oneIf(run.StillUnsafe), stats.IsAtMost, 0))
 	}
 	verdict.Passed = stats.AllMet(verdict.BlockChecks) && stats.AllMet(verdict.DeployChecks)
 	if verdict.Passed {
