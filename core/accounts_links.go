@@ -101,5 +101,8 @@ func admit(tx *store.Tx, link auth.Link, user auth.User) (_ auth.User, err error
 	if err := tx.Links().DeleteAll(link.Purpose, link.Email); err != nil {
 		return user, err
 	}
+	if err := tx.Links().DeleteAll(auth.Invitation, user.Email); err != nil { // one from before set-up would change the admin's role
+		return user, err
+	}
 	return user, note(tx, actorOf(user), "person.joined", fmt.Sprintf("%s (%s) joined as %s", user.Name, user.Email, link.Role))
 }

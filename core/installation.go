@@ -13,6 +13,7 @@ import (
 const (
 	minAdminTokenLength = 32
 	setUpLinkLifetime   = 24 * time.Hour
+	unclaimedAdminName  = "Admin"
 
 	// These tokens belong to the first admin, and are made by the server itself.
 	adminTokenName = "TENURE_ADMIN_TOKEN"
@@ -72,7 +73,7 @@ func ensureDefaultWorkspace(tx *store.Tx) (auth.Workspace, error) {
 	} else if found != nil {
 		return *found, nil
 	}
-	admin, err := tx.Accounts().Create(auth.User{Name: "Admin"})
+	admin, err := tx.Accounts().Create(auth.User{Name: unclaimedAdminName})
 	if err != nil {
 		return nowhere, err
 	}
@@ -80,13 +81,23 @@ func ensureDefaultWorkspace(tx *store.Tx) (auth.Workspace, error) {
 	return createWorkspace(tx, founder, auth.Workspace{Slug: auth.DefaultWorkspace, Name: "Default", TimeZone: "UTC"})
 }
 
-// firstAdmin is the longest-standing admin. A workspace always keeps one.
-func firstAdmin(tx *store.Tx) (auth.Member, error) {
+// firstAdmin is the longest-standing admin. If their groups have taken the role from the last one, it makes another for set-up to claim.
+func firstAdmin(tx *store.Tx) (auth.User, error) {
 	members, err := tx.Members().All()
 	if err != nil {
-		return auth.Member{}, err
+		return auth.User{}, err
 	}
-	return members[slices.IndexFunc(members, isAdmin)], nil
+	if i := slices.IndexFunc(members, isAdmin); i >= 0 {
+		return members[i].User, nil
+	}
+	admin, err := tx.Accounts().Create(auth.User{Name: unclaimedAdminName})
+	if err != nil {
+		return admin, err
+	}
+	if err := tx.Members().Put(admin.ID, auth.Admin); err != nil {
+		return admin, err
+	}
+	return admin, note(tx, actorOf(admin), "person.joined", "The workspace had no admin, so the server made one")
 }
 
 func isAdmin(member auth.Member) bool { return member.Role == auth.Admin }

@@ -97,6 +97,9 @@ func draftToken(tx *store.Tx, actor auth.Actor, request TokenRequest) (auth.Toke
 	if err := token.Role.Check(); err != nil {
 		return token, err
 	}
+	if limit := actor.TokenExpiresAt; limit != nil && (token.ExpiresAt == nil || token.ExpiresAt.After(*limit)) {
+		token.ExpiresAt = limit
+	}
 	if !slices.Contains(actor.TokenRoles(), token.Role) {
 		return token, fault.New(fault.Forbidden, "the %s role may not make a token with the %s role", actor.Role, token.Role)
 	}

@@ -39,6 +39,33 @@ func TestTheAdminTokenFollowsTheLongestStandingAdmin(t *testing.T) {
 	assert.Equal(t, 200, a.withToken(secret).call("GET /people", nil).status)
 }
 
+func TestAnInvitationFromBeforeSetUpCannotDemoteTheAdmin(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	_, err := a.db.Pool().Exec(`UPDATE users SET email = ''`) // as before set-up
+	require.NoError(t, err)
+	prepared, err := a.core.Installation.Prepare(t.Context(), a.admin.token)
+	require.NoError(t, err)
+	invitation := a.admin.ok("POST /invitations", object{"email": "me@example.com", "role": "reviewer"}).Get("path").String()
+	form := url.Values{"name": {"Me"}, "email": {"me@example.com"}, "password": {password}}
+
+	assert.Equal(t, 303, a.withToken("").post(auth.LinkPath(prepared.SetUpSecret), form).status)
+	assert.Equal(t, 404, a.withToken("").post(invitation, form).status)
+}
+
+func TestAStartMakesAnAdminWhereGroupsHaveLeftNone(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	_, err := a.db.Pool().Exec(`UPDATE memberships SET role = 'reviewer', by_groups = true`)
+	require.NoError(t, err)
+
+	restarted, err := a.core.Installation.Prepare(t.Context(), a.admin.token)
+
+	require.NoError(t, err)
+	assert.NotEmpty(t, restarted.SetUpSecret)
+	assert.Equal(t, []string{"reviewer", "admin"}, texts(a.admin.get("/people").Get("members.#.role")))
+}
+
 func TestInvitations(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)

@@ -65,3 +65,14 @@ func TestTokensFollowTheirHolder(t *testing.T) {
 
 	assert.Equal(t, 409, a.admin.call("DELETE /people/"+a.admin.get("/people").Get("members.0.id").Raw, nil).status, "the last admin stays")
 }
+
+func TestANarrowTokenHasNoPowerOverAWiderOne(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	wide, issued := a.admin.ok("POST /tokens", object{"name": "wide"}), a.admin.ok("POST /tokens", object{"name": "ci", "role": "operator", "expires_in_days": 1})
+	narrow := a.withToken(issued.Get("token").String())
+
+	assert.Equal(t, []string{"ci"}, texts(narrow.get("/tokens").Get("items.#.name")))
+	assert.Equal(t, 404, narrow.call("DELETE /tokens/"+wide.Get("id").Raw, nil).status)
+	assert.Equal(t, issued.Get("expires_at").Time(), narrow.ok("POST /tokens", object{"name": "heir"}).Get("expires_at").Time())
+}

@@ -62,7 +62,7 @@ type Bearer struct {
 // works only while their role covers it, and an agent's only while the agent is not retired.
 func (s Tokens) FindActor(secret string) (*Bearer, error) {
 	return find[Bearer](s.tx.unbound(), `
-		SELECT t.id AS token_id, coalesce(t.expires_at <= $2, false) AS expired, t.role, t.user_id, t.agent_id, coalesce(a.name, u.name || ' (token: ' || t.name || ')') AS name,
+		SELECT t.id AS token_id, coalesce(t.expires_at <= $2, false) AS expired, t.expires_at AS token_expires_at, t.role, t.user_id, t.agent_id, coalesce(a.name, u.name || ' (token: ' || t.name || ')') AS name,
 		       w.id AS "workspace.id", w.slug AS "workspace.slug", w.name AS "workspace.name",
 		       w.time_zone AS "workspace.time_zone", w.simulated AS "workspace.simulated", w.asleep_since AS "workspace.asleep_since"
 		FROM tokens t JOIN workspaces w ON w.id = t.workspace_id

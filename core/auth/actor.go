@@ -3,6 +3,7 @@ package auth
 
 import (
 	"slices"
+	"time"
 
 	"tenure/core/fault"
 )
@@ -74,6 +75,8 @@ type Actor struct {
 	UserID *int64
 	// AgentID is set for an agent's own token, and Name is then the agent's.
 	AgentID *int64
+	// TokenExpiresAt is set for a token that expires.
+	TokenExpiresAt *time.Time
 }
 
 // Service returns the actor for one of Tenure's own background services.
@@ -112,9 +115,9 @@ func (a Actor) HasOtherReviewer(members []Member) bool {
 	return slices.ContainsFunc(members, func(member Member) bool { return !a.Is(&member.ID) && Actor{Role: member.Role}.Can(Review) })
 }
 
-// Manages reports whether the actor may see and revoke a token: an admin any, an operator an agent's, anyone their own.
+// Manages reports whether the actor may see and revoke a token: an admin any, an operator an agent's, anyone those of their own that they could make.
 func (a Actor) Manages(token Token) bool {
-	return a.Can(Administer) || a.Is(token.UserID) || (token.AgentID != nil && a.Can(Operate))
+	return a.Can(Administer) || (a.Is(token.UserID) && slices.Contains(a.TokenRoles(), token.Role)) || (token.AgentID != nil && a.Can(Operate))
 }
 
 // TokenRoles lists the roles that the actor may give a token of their own.
