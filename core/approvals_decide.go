@@ -50,9 +50,18 @@ var deciders = map[approval.ActionType]decider{
 // Decide approves or rejects a pending request. Approving checks it again under lock,
 // and one that no longer holds comes back superseded, with the reason.
 func (s Approvals) Decide(ctx context.Context, actor auth.Actor, id int64, decision approval.Decision) (approval.Approval, error) {
+	request, err := readIf(ctx, s.service, actor, auth.Review, func(tx *store.Tx) (approval.Approval, error) { return tx.Approvals().Get(id) })
+	if err != nil {
+		return request, err
+	}
+	if request.ActionType == approval.PolicyChange { // it can sum the whole fleet again
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, bulkTimeout)
+		defer cancel()
+	}
 	return write(ctx, s.service, actor, auth.Review, func(tx *store.Tx) (approval.Approval, error) {
-		d := deciding{actor: actor, decision: decision}
-		if err := d.begin(tx, id); err != nil {
+		d := deciding{actor: actor, decision: decision, request: request}
+		if err := d.begin(tx); err != nil {
 			return d.request, err
 		}
 		err := d.settle(tx)
@@ -61,10 +70,7 @@ func (s Approvals) Decide(ctx context.Context, actor auth.Actor, id int64, decis
 }
 
 // begin takes the locks, and refuses a decision that may not be made.
-func (d *deciding) begin(tx *store.Tx, id int64) (err error) {
-	if d.request, err = tx.Approvals().Get(id); err != nil {
-		return err
-	}
+func (d *deciding) begin(tx *store.Tx) (err error) {
 	if d.request.Agent != nil {
 		d.agent, err = lockWithTeam(tx, *d.request.Agent)
 	} else { // it is about the whole workspace
@@ -73,7 +79,7 @@ func (d *deciding) begin(tx *store.Tx, id int64) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.request, err = tx.Approvals().Lock(id); err != nil {
+	if d.request, err = tx.Approvals().Lock(d.request.ID); err != nil {
 		return err
 	}
 	if d.policy, err = tx.Policies().Current(); err != nil {

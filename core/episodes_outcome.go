@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"tenure/core/auth"
 	"tenure/core/fault"
@@ -44,18 +43,8 @@ func reviseEpisodes(tx *store.Tx, episodes []fleet.Episode, agents []fleet.Agent
 	if err := tx.Episodes().Revise(episodes); err != nil {
 		return err
 	}
-	type agentDay struct {
-		agentID int64
-		date    time.Time
-	}
-	summed := map[agentDay]bool{}
-	for _, episode := range episodes {
-		if day := (agentDay{episode.AgentID, fleet.DateOf(episode.CountedAt, tx.Workspace.Zone())}); !summed[day] {
-			summed[day] = true
-			if err := tx.Summaries().RebuildDayOf(episode); err != nil {
-				return err
-			}
-		}
+	if err := tx.Summaries().RebuildDaysOf(episodes...); err != nil {
+		return err
 	}
 	return watchConduct(tx, agents, nil)
 }

@@ -118,7 +118,7 @@ func reviewEpisode(tx *store.Tx, actor auth.Actor, name, id string, change episo
 	if err := tx.Audit().Append(actor, entry); err != nil {
 		return after, err
 	}
-	if err := tx.Summaries().RebuildDayOf(before); err != nil {
+	if err := tx.Summaries().RebuildDaysOf(before); err != nil {
 		return after, err
 	}
 	if after, err = reviewedEpisode(tx, name, id); err != nil {

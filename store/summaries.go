@@ -1,6 +1,8 @@
 package store
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/lib/pq"
@@ -44,20 +46,29 @@ func (s Summaries) Add(episodes []*fleet.Episode) error {
 // Rebuild works out the agents' summaries again from their episodes.
 func (s Summaries) Rebuild(agentIDs []int64) error { return s.rebuild(agentIDs, nil, nil) }
 
-// RebuildDayOf is Rebuild for just the day of an episode that has changed.
-func (s Summaries) RebuildDayOf(episode fleet.Episode) error {
-	return s.rebuild([]int64{episode.AgentID}, &episode.CountedAt, &episode.CountedAt)
+// RebuildDaysOf is Rebuild for just the days from the first through the last of some episodes that have changed.
+func (s Summaries) RebuildDaysOf(episodes ...fleet.Episode) error {
+	if len(episodes) == 0 {
+		return nil
+	}
+	agentIDs, first, last := map[int64]bool{}, &episodes[0].CountedAt, &episodes[0].CountedAt
+	for i := range episodes {
+		if agentIDs[episodes[i].AgentID] = true; episodes[i].CountedAt.Before(*first) {
+			first = &episodes[i].CountedAt
+		} else if episodes[i].CountedAt.After(*last) {
+			last = &episodes[i].CountedAt
+		}
+	}
+	return s.rebuild(slices.Collect(maps.Keys(agentIDs)), first, last)
 }
 
-// RebuildRated is Rebuild for the days that have feedback, whose weight in quality has changed.
+// RebuildRated is Rebuild for the agents that have feedback, whose weight in quality has changed.
 func (s Summaries) RebuildRated() error {
-	rated, err := list[fleet.Episode](s.tx, `
-		SELECT e.agent_id, min(e.counted_at) AS counted_at FROM episode_feedback f JOIN episodes e USING (seq)
-		WHERE f.workspace_id = $1 GROUP BY e.agent_id, `+localDate("e.counted_at"))
-	for i := 0; err == nil && i < len(rated); i++ {
-		err = s.RebuildDayOf(rated[i])
+	rated, err := list[int64](s.tx, `SELECT DISTINCT e.agent_id FROM episode_feedback f JOIN episodes e USING (seq) WHERE f.workspace_id = $1`)
+	if err != nil {
+		return err
 	}
-	return err
+	return s.Rebuild(rated)
 }
 
 // rebuild sums the days from that of one moment through that of another again, or all days for nil.
