@@ -164,6 +164,27 @@ func (t *Task) Stop(status Status, reason string, now time.Time) {
 	t.Status, t.Reason, t.FinishedAt = status, reason, &now
 }
 
+// account gives a report the tokens of all attempts. Where one model's price explains their cost, the episode follows that price, corrections too.
+func (t Task) account(report *fleet.Report) {
+	var models []string
+	var reported, unpriced bool
+	for _, attempt := range t.Attempts {
+		attempt.AddTokensTo(report)
+		reported = reported || (attempt.CostUSD != nil && !attempt.CostComputed)
+		if attempt.CostUSD != nil || cmp.Or(attempt.InputTokens, attempt.OutputTokens) != nil {
+			models, unpriced = append(models, cmp.Or(attempt.Model, "unknown")), unpriced || attempt.CostUSD == nil
+		}
+	}
+	mixed := slices.ContainsFunc(models, func(model string) bool { return model != cmp.Or(report.Model, "unknown") })
+	if (!mixed && !reported) || (unpriced && report.CostUSD != nil && *report.CostUSD == 0) {
+		report.CostUSD = nil
+	}
+	if mixed && report.CostUSD == nil { // a name that has no price, since that of any one of them would be wrong
+		slices.Sort(models)
+		report.Model = fleet.Shorten(strings.Join(slices.Compact(models), " + "), fleet.MaxNameLength)
+	}
+}
+
 // Episode reports an ended task that has attempts: its best answer, and what all of them took.
 func (t Task) Episode() fleet.Report {
 	best := t.Attempts[t.Best()]
@@ -172,12 +193,7 @@ func (t Task) Episode() fleet.Report {
 		RequiredSkills: t.Brief.RequiredSkills, Confidence: best.Confidence, InfrastructureError: t.Outage, CostUSD: t.CostUSD, LatencyMS: t.LatencyMS,
 		Narrative: fleet.Narrative{TaskDescription: t.Brief.Prompt, Metadata: map[string]any{"task": t.ID, "attempts": len(t.Attempts)}},
 	}
-	for _, attempt := range t.Attempts {
-		attempt.AddTokensTo(&report)
-	}
-	if !slices.ContainsFunc(t.Attempts, func(a TaskAttempt) bool { return a.CostUSD != nil && (!a.CostComputed || a.Model != best.Model) }) {
-		report.CostUSD = nil // the episode then follows its model's price, corrections too
-	}
+	t.account(&report)
 	if !t.Outage {
 		report.Response = &best.Response
 	}

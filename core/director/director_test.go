@@ -1,6 +1,7 @@
 package director_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -122,4 +123,24 @@ func TestAnEpisodeKeepsACostThatItsOneModelCouldNotGiveAgain(t *testing.T) {
 	assert.Nil(t, task.Episode().CostUSD, "it follows the price of m")
 	task.Attempts = append(task.Attempts, director.TaskAttempt{Error: "status 500"})
 	assert.Equal(t, new(0.5), task.Episode().CostUSD)
+}
+
+func TestNoModelsTokensArePricedAsAnothers(t *testing.T) {
+	local := director.TaskAttempt{Model: "local", InputTokens: new(int64(1_000_000))}
+	priced := func(model string, cost float64) director.TaskAttempt {
+		return director.TaskAttempt{Model: model, Response: "x", InputTokens: new(int64(1000)), CostUSD: &cost, CostComputed: true}
+	}
+	for want, attempts := range map[string][]director.TaskAttempt{
+		`["cloud",null]`:        {priced("cloud", 0.003), priced("cloud", 0.003)}, // left to its price
+		`["cloud",0.003]`:       {local, priced("cloud", 0.003)},
+		`["free + local",null]`: {local, priced("free", 0)},
+	} {
+		task := director.Task{EpisodeID: new("e"), Agent: new("a")}
+		for _, attempt := range attempts {
+			task.Record(attempt, time.Now())
+		}
+		episode := task.Episode()
+		got, _ := json.Marshal([]any{episode.Model, episode.CostUSD})
+		assert.Equal(t, want, string(got))
+	}
 }
