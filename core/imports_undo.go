@@ -14,13 +14,14 @@ import (
 type Undoing struct {
 	Episodes int      `json:"removed_episodes"`
 	Agents   []string `json:"removed_agents"`
+	Domains  []string `json:"unlearnt_domains,omitempty" doc:"Those whose EFC length had been learnt from it"`
 }
 
 // Undo removes an import's episodes, and the agents that it made and nothing else has used. It also stops one that is running.
 func (s Imports) Undo(ctx context.Context, actor auth.Actor, id int64) (Undoing, error) {
 	ctx, cancel := context.WithTimeout(ctx, bulkTimeout)
 	defer cancel()
-	return write(ctx, s.service, actor, auth.Operate, func(tx *store.Tx) (removed Undoing, err error) {
+	undone, err := write(ctx, s.service, actor, auth.Operate, func(tx *store.Tx) (removed Undoing, err error) {
 		record, err := tx.Imports().Lock(id)
 		if err != nil {
 			return removed, err
@@ -40,10 +41,17 @@ func (s Imports) Undo(ctx context.Context, actor auth.Actor, id int64) (Undoing,
 			Summary: fmt.Sprintf("Undid import %d, of %s: removed %s and %s", id, record.FileName, stats.Plural(removed.Episodes, "episode"), stats.Plural(len(removed.Agents), "agent")),
 		})
 	})
+	if err == nil {
+		s.tryLearnLengths(ctx, actor.Workspace, undone.Domains)
+	}
+	return undone, err
 }
 
 func removeImported(tx *store.Tx, actor auth.Actor, id int64) (removed Undoing, err error) {
 	if err := tx.Teams().LockAll(); err != nil { // so that no agent is renamed between the next two steps, and its team can be judged again
+		return removed, err
+	}
+	if removed.Domains, err = unlearnLengths(tx, id); err != nil {
 		return removed, err
 	}
 	names, err := tx.Episodes().AgentsOfImport(id)

@@ -165,9 +165,26 @@ func (s service) learnLengths(ctx context.Context, workspace auth.Workspace, dom
 		samples, err := due(tx) // another sender may have been first
 		source := fmt.Sprintf("its first %d successes", current.EFCLengthSample)
 		for i := 0; err == nil && i < len(samples); i++ {
-			domain := routing.Domain{Name: samples[i].Name, Length: routing.LearntLength(samples[i].Lengths, current.Routing), SetBy: source, SetAt: &tx.Now}
+			domain := routing.Domain{Name: samples[i].Name, Length: routing.LearntLength(samples[i].Lengths, current.Routing), SetBy: source, SetAt: &tx.Now, LearntFrom: samples[i].Imports}
 			err = setLength(tx, auth.Service(workspace, "Standings service"), domain, agentIDs)
 		}
 		return err
 	})
+}
+
+// unlearnLengths takes back the lengths that an import had taught, and names their domains. The caller holds the layout's lock, and no agent's.
+func unlearnLengths(tx *store.Tx, importID int64) ([]string, error) {
+	domains, err := tx.Domains().Unlearn(importID)
+	if err != nil || len(domains) == 0 {
+		return nil, err
+	}
+	agentIDs, err := tx.Agents().LockAll()
+	if err != nil {
+		return nil, err
+	}
+	current, err := tx.Policies().Current()
+	for i := 0; err == nil && i < len(domains); i++ {
+		err = tx.Standings().Rebuild(agentIDs, domains[i], current.Settings)
+	}
+	return domains, err
 }

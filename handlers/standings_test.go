@@ -114,3 +114,14 @@ func TestACrowdedHeatMapHasAKey(t *testing.T) {
 
 	assert.Regexp(t, `medium from 25\s*hard from 50\s*blocker from 75`, a.admin.page("/standings").html().Find(".key").Text())
 }
+
+func TestUndoingAnImportTakesBackTheLengthThatItTaught(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(flawless("scout", 1, object{"response": strings.Repeat("x", 500)}))
+	path := a.admin.importThroughPages("agent,success,response\n"+strings.Repeat("terse,yes,ok\n", 30), "")
+	assert.InDelta(t, 100, a.standing("scout"), 1e-9)
+
+	a.admin.ok("POST "+path+"/undo", nil)
+	assert.InDelta(t, 10, a.standing("scout"), 1e-9, "500 of 5,000 characters")
+}

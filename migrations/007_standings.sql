@@ -10,6 +10,7 @@ CREATE TABLE domains (
     efc_length   integer NOT NULL,
     set_by       text NOT NULL,
     set_at       timestamptz NOT NULL,
+    learnt_from  bigint[], -- the imports that had a part in the sample, if the length was learnt
     PRIMARY KEY (workspace_id, name)
 );
 

@@ -96,6 +96,8 @@ type Domain struct {
 	// SetBy is empty, and SetAt nil, where the length is the policy's.
 	SetBy string     `json:"set_by"`
 	SetAt *time.Time `json:"set_at"`
+	// LearntFrom are the imports that had a part in a learnt length.
+	LearntFrom []int64 `json:"-"`
 }
 
 // Validate refuses a domain that cannot be stored.
