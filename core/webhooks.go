@@ -15,6 +15,9 @@ import (
 // maxWebhooks bounds the deliveries that one event adds to its transaction.
 const maxWebhooks = 50
 
+// testEvent is the one event that no job tries again.
+const testEvent = "webhook.test"
+
 // Webhooks tells other systems what happens in a workspace.
 type Webhooks struct{ service }
 
@@ -89,7 +92,7 @@ func (s Webhooks) Deliveries(ctx context.Context, actor auth.Actor, filter webho
 // Test sends a test message now, once, even to a paused webhook. One that fails is a result.
 func (s Webhooks) Test(ctx context.Context, actor auth.Actor, name string) (webhook.Delivery, error) {
 	delivery, err := write(ctx, s.service, actor, auth.Operate, func(tx *store.Tx) (webhook.Delivery, error) {
-		return tx.Webhooks().Address(name, newEvent(tx, actor, auth.AuditEntry{Action: "webhook.test", Summary: "This is a test from Tenure."}, webhook.EventData{URL: "/webhooks"}))
+		return tx.Webhooks().Address(name, newEvent(tx, actor, auth.AuditEntry{Action: testEvent, Summary: "This is a test from Tenure."}, webhook.EventData{URL: "/webhooks"}))
 	})
 	if err != nil {
 		return delivery, err

@@ -56,7 +56,7 @@ func (w *deliveryWorker) Work(ctx context.Context, job *river.Job[deliveryJob]) 
 	return err
 }
 
-// attempt posts a delivery and records how that went. An attempt by hand is the last, and is made even when the webhook is paused.
+// attempt posts a delivery and records how that went. An attempt by hand is made even when the webhook is paused.
 func (s Webhooks) attempt(ctx context.Context, actor auth.Actor, id int64, byHand bool) (delivery webhook.Delivery, err error) {
 	var hook webhook.Webhook
 	err = s.db.Read(ctx, actor.Workspace, func(tx *store.Tx) (err error) {
@@ -75,7 +75,7 @@ func (s Webhooks) attempt(ctx context.Context, actor auth.Actor, id int64, byHan
 		}
 	}
 	gone := attempt.StatusCode != nil && *attempt.StatusCode == http.StatusGone
-	delivery.Record(attempt, byHand || gone || hook.Paused)
+	delivery.Record(attempt, delivery.Event.Type == testEvent || gone || hook.Paused)
 	return delivery, s.db.Write(ctx, actor.Workspace, func(tx *store.Tx) error {
 		if err := tx.Webhooks().Record(delivery); err != nil || !gone {
 			return err

@@ -108,6 +108,18 @@ func TestADeliveryIsTriedAgainUnderItsId(t *testing.T) {
 	assert.False(t, a.admin.get("/webhooks").Get("items.0.paused").Bool())
 }
 
+func TestAFailedTryByHandLeavesADeliveryItsRetries(t *testing.T) {
+	t.Parallel()
+	a, end := newHookedApp(t)
+	a.admin.ok("PUT /webhooks/ops", object{"url": end.url})
+	end.status.Store(http.StatusInternalServerError)
+	a.admin.ok("PUT /agents/scout", object{})
+	a.admin.ok("POST /agents/scout/suspend", object{"reason": "x"})
+
+	assert.Equal(t, "pending", a.admin.ok("POST /deliveries/1/resend", nil).Get("status").String())
+	assert.Equal(t, "failed", a.admin.ok("POST /webhooks/ops/test", nil).Get("status").String())
+}
+
 func TestALastingConditionAlertsOnceAndOnceMoreWhenItClears(t *testing.T) {
 	t.Parallel()
 	a, end := newHookedApp(t)
