@@ -8,7 +8,6 @@ import (
 
 	"tenure/core/approval"
 	"tenure/core/auth"
-	"tenure/core/benchmark"
 	"tenure/core/director"
 	"tenure/core/fault"
 	"tenure/core/fleet"
@@ -36,7 +35,7 @@ func reportTraining(tx *store.Tx, id int64) (report TrainingReport, err error) {
 	if report.Serving = new(report.Training.Serving()); report.BenchmarkID == nil {
 		return report, nil
 	}
-	tasks, err := tx.Tasks().In(benchmark.Benchmark{ID: *report.BenchmarkID}.Group())
+	tasks, err := tx.Benchmarks().Tasks(*report.BenchmarkID)
 	if report.Benchmarking = slices.ContainsFunc(tasks, director.Task.IsOpen); !report.Benchmarking {
 		report.Comparison = new(report.Compare(tasks))
 	}
@@ -153,6 +152,15 @@ func (s Trainings) Withdraw(ctx context.Context, actor auth.Actor, id int64) (tr
 		}
 		return noteTraining(tx, actor, report.Training, "training.withdrawn", fmt.Sprintf("%s is no longer preferred for %s", agent.Name, report.Domain))
 	})
+}
+
+// withdrawChanged ends the preference for an agent that no longer serves what its reviewer adopted.
+func withdrawChanged(tx *store.Tx, actor auth.Actor, agent fleet.Agent) error {
+	domains, err := tx.Trainings().WithdrawAgent(agent.ID)
+	if err != nil || len(domains) == 0 {
+		return err
+	}
+	return noteAbout(tx, actor, agent, "training.withdrawn", fmt.Sprintf("%s is no longer preferred for %s, since its model or system prompt changed", agent.Name, domains[0]))
 }
 
 // adoptionDecider settles a request to adopt an adapter.

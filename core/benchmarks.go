@@ -128,7 +128,7 @@ func benchmarkReport(tx *store.Tx, id int64) (report BenchmarkReport, err error)
 	if report.Benchmark, err = tx.Benchmarks().Get(id); err != nil {
 		return report, err
 	}
-	tasks, err := tx.Tasks().In(report.Group())
+	tasks, err := tx.Benchmarks().Tasks(id)
 	if err != nil {
 		return report, err
 	}

@@ -48,8 +48,14 @@ func saveEndpoints(tx *store.Tx, options Options, actor auth.Actor, agent *fleet
 			Action: "agent.endpoint_changed", AgentID: &agent.ID, Summary: fmt.Sprintf("%s the %s of %s", verb, name, agent.Name), Details: fresh,
 		})
 	}
+	served := servedAs(*agent)
 	if err := save("endpoint", &agent.Endpoint, endpoint); err != nil {
 		return err
+	}
+	if servedAs(*agent) != served {
+		if err := withdrawChanged(tx, actor, *agent); err != nil {
+			return err
+		}
 	}
 	return save("evaluation endpoint", &agent.EvaluationEndpoint, evaluationEndpoint)
 }

@@ -67,6 +67,9 @@ func saveTeam(tx *store.Tx, actor auth.Actor, intent Intent, name string, patch 
 	entry := auth.AuditEntry{Action: "team.created", Summary: fmt.Sprintf("Created the team %s at %s", team.Name, team.Coordinate)}
 	if before != nil {
 		entry = changeEntry("team", before.Name, *before, team)
+		if err := tx.Tasks().FollowTeam(before.Name, team.Name); err != nil {
+			return team, err
+		}
 	}
 	return team, tx.Audit().Append(actor, entry)
 }

@@ -19,6 +19,8 @@ const pairBatch = 64
 // PairExport is a domain's pairs as they stood at one moment.
 type PairExport struct {
 	Count int
+	// Required is the fewest that a training takes.
+	Required int
 	// Write writes them as JSONL. It reads their text in batches, so that no transaction waits on the writer.
 	Write func(io.Writer) error
 }
@@ -27,14 +29,16 @@ type PairExport struct {
 func (s Trainings) Export(ctx context.Context, actor auth.Actor, domain string) (PairExport, error) {
 	selecting, cancel := context.WithTimeout(ctx, bulkTimeout)
 	defer cancel()
+	var required int
 	seqs, err := read(selecting, s.service, actor, func(tx *store.Tx) ([]int64, error) {
 		current, err := tx.Policies().Current()
 		if err := cmp.Or(err, fleet.CheckName("domain", domain)); err != nil {
 			return nil, err
 		}
+		required = current.TrainingPairs
 		return tx.Lessons(domain, current.Settings).PairSeqs()
 	})
-	return PairExport{Count: len(seqs), Write: func(out io.Writer) error { return s.writePairs(ctx, actor, seqs, out) }}, err
+	return PairExport{Count: len(seqs), Required: required, Write: func(out io.Writer) error { return s.writePairs(ctx, actor, seqs, out) }}, err
 }
 
 func (s Trainings) writePairs(ctx context.Context, actor auth.Actor, seqs []int64, out io.Writer) error {

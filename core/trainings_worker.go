@@ -13,6 +13,7 @@ import (
 
 	"tenure/core/auth"
 	"tenure/core/fault"
+	"tenure/core/stats"
 	"tenure/core/training"
 	"tenure/store"
 )
@@ -103,7 +104,9 @@ func (r *trainingRun) train(ctx context.Context, t training.Training) (folder st
 	if err != nil {
 		return "", err
 	}
-	r.pairs.Store(int64(export.Count)) // more may have come while it was queued
+	if r.pairs.Store(int64(export.Count)); export.Count < export.Required { // episodes may have come or gone while it was queued
+		return "", fault.New(fault.Conflict, "by the time it began, %s had only %s to train on", t.Domain, stats.Plural(export.Count, "episode"))
+	}
 	return r.options.Trainer.Train(ctx, training.Job{ID: t.ID, BaseModel: t.BaseModel, Log: &r.log, WritePairs: export.Write})
 }
 

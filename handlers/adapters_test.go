@@ -78,6 +78,20 @@ func TestAnAdapterIsRegisteredBenchmarkedAdoptedAndPreferred(t *testing.T) {
 	assert.Equal(t, 409, operator.call("POST /trainings/1/withdraw", nil).status)
 }
 
+func TestAnAdoptionCoversOnlyTheModelThatWasBenchmarked(t *testing.T) {
+	t.Parallel()
+	a, server := tuningSchool(t)
+	a.skilled("star", 0, 100)
+	a.admin.ok("POST /trainings/1/agent", object{"url": server.URL, "model": "tuned", "name": "tuned"})
+	a.compare("/trainings/1")
+	a.approved("POST /trainings/1/adopt")
+	a.admin.ok("PUT /agents/tuned", object{"endpoint": object{"kind": "openai", "url": server.URL + "/moved", "model": "tuned"}})
+	assert.Equal(t, "tuned", a.route("easy").Get("agent").String())
+
+	a.admin.ok("POST /agents/tuned/swap-model", object{"version": "next", "model": "other"})
+	assert.Equal(t, "star", a.route("easy").Get("agent").String())
+}
+
 func TestBenchmarkEpisodesFeedNeitherTrainingNorCurricula(t *testing.T) {
 	t.Parallel()
 	a, server := tuningSchool(t)

@@ -204,3 +204,39 @@ func BenchmarkDirector(b *testing.B) {
 	b.ReportMetric(tasks*float64(b.N)/directed.Seconds(), "tasks/s")
 	b.ReportMetric(float64(directed)/float64(floor), "x-floor")
 }
+
+func TestTheEfficiencyLeaderboardCreditsNoVersionWithAnothersAnswers(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.admin.ok("PUT /benchmark-cases", twoCases)
+	a.taker("scout", says("alpha and beta"))
+	a.benchmark("scout")
+	board := func() string {
+		return a.admin.get("/leaderboards/efficiency").Get("items.0.[cases,score,cost_tier]").Raw
+	}
+
+	a.admin.ok("POST /agents/scout/swap-model", object{"version": "2", "cost_tier": 0})
+	assert.JSONEq(t, `[2, 100, 3]`, board())
+	a.taker("scout", says("no"))
+	a.awaitEnd("/benchmarks/" + a.admin.ok("POST /benchmarks", object{"agents": []string{"scout"}, "domains": []string{"verse"}}).Get("id").Raw)
+	assert.JSONEq(t, `[1, 0, 0]`, board())
+}
+
+func TestABenchmarkInAMarkedOutageReplacesNoAnswer(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.admin.ok("PUT /benchmark-cases", twoCases)
+	a.taker("scout", says("alpha and beta"))
+	a.benchmark("scout")
+	a.wait(day)
+	a.taker("scout", says(""))
+	a.benchmark("scout")
+	assert.Zero(t, a.admin.get("/leaderboards/efficiency").Get("items.0.score").Float())
+
+	a.admin.ok("POST /outages", object{"from": a.now().Add(-day / 2), "reason": "Overloaded."})
+
+	assert.InDelta(t, 100, a.admin.get("/leaderboards/efficiency").Get("items.0.score").Float(), 1e-9)
+	assert.EqualValues(t, 2, a.admin.get("/benchmarks/2").Get("leaderboard.items.0.unreachable").Int())
+}

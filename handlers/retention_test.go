@@ -219,3 +219,17 @@ func TestAPurgeKeepsTheExamsWindowWhereThatIsTheWider(t *testing.T) {
 
 	assert.EqualValues(t, 100, a.admin.get("/agents/scout").Get("episodes").Int())
 }
+
+func TestAPurgeLeavesATaskThatAwaitsItsScore(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.taker("scout", says("done"))
+	task := a.doTask()
+	a.wait(100 * day)
+	a.admin.report(flawless("scout", 30))
+
+	a.purge(object{"episode_days": 90})
+
+	assert.EqualValues(t, 80, a.admin.ok("POST /tasks/"+task.Get("id").Raw+"/score", object{"score": 80}).Get("score").Int())
+}

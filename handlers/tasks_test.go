@@ -305,12 +305,12 @@ func TestATaskWaitsForRoomInABudgetThatQueues(t *testing.T) {
 	assert.Equal(t, "blocked", a.admin.get(a.sendTask(object{"agent": "scout"})).Get("status").String(), "a pin does not lift a cap")
 
 	a.admin.ok("PUT /teams/unassigned", object{"at_cap": "queue"})
-	path := a.sendTask()
+	path := a.sendTask(object{"team": "unassigned"})
 	require.NoError(t, a.core.Director.ResumeWaiting(t.Context(), a.prepared.Admin))
 	assert.Equal(t, "waiting", a.admin.get(path).Get("status").String())
 	assert.Contains(t, a.admin.page(path).text(), "Only a budget holds scout back.")
 
-	a.admin.ok("PUT /teams/unassigned", object{"monthly_budget_usd": 6})
+	a.admin.ok("PUT /teams/unassigned", object{"name": "renamed", "monthly_budget_usd": 6})
 	require.NoError(t, a.core.Director.ResumeWaiting(t.Context(), a.prepared.Admin))
 	a.work()
 	assert.Equal(t, "completed", a.awaitEnd(path).Get("status").String())

@@ -122,6 +122,16 @@ func TestATrainingWhoseServerDiedHasFailed(t *testing.T) {
 	a.train()
 }
 
+func TestATrainingWhoseEpisodesHaveGoneDoesNotRun(t *testing.T) {
+	t.Parallel()
+	a, _ := school(t, outbound.Trainer{Program: script(t, writesAdapter)})
+	queued := a.train()
+	a.admin.ok("POST /agents/teacher/episodes/"+a.admin.get("/episodes").Get("items.0.id").String()+"/amendments", object{"outcome": "failure", "reason": "Wrong."})
+	a.work()
+
+	assert.JSONEq(t, `["failed", "by the time it began, code had only 4 episodes to train on"]`, a.awaitEnd(queued).Get("[status,reason]").Raw)
+}
+
 func TestUnderFiveEpisodesAreSkippedAndABaseModelIsNoFlag(t *testing.T) {
 	t.Parallel()
 	a, _ := school(t, outbound.Trainer{Program: script(t, "")})

@@ -5,6 +5,7 @@ import (
 
 	"tenure/core/benchmark"
 	"tenure/core/director"
+	"tenure/core/graduation"
 	"tenure/core/listing"
 )
 
@@ -49,16 +50,29 @@ func (s Benchmarks) List(page listing.Request) (listing.Page[benchmark.Benchmark
 	return newestFirst(s.tx, page, func(b benchmark.Benchmark) int64 { return b.ID }, "b.id", benchmarkColumns, benchmarkSource)
 }
 
+// resultColumns are taskColumns, in which a task that earned nothing during a marked outage is an outage too.
+const resultColumns = taskColumnsButOutage + `, (t.outage OR t.score IS NOT DISTINCT FROM 0
+	AND EXISTS (SELECT FROM episodes e WHERE e.agent_id = t.agent_id AND e.id = t.episode_id AND e.in_outage)) AS outage`
+
+// Tasks lists a benchmark's tasks in the order that they were queued.
+func (s Benchmarks) Tasks(id int64) ([]director.Task, error) {
+	return list[director.Task](s.tx, `SELECT `+resultColumns+` FROM `+taskSource+` AND `+inGroup+` ORDER BY t.id`, benchmark.GroupKind, id)
+}
+
 // NewestResults lists, oldest first, the newest task of each agent that is not retired on each case of a version.
-// An outage stands only where the agent has never answered the case.
+// All are of the last version of the agent that has any. An outage stands only where that has never answered the case.
 func (s Benchmarks) NewestResults(casesVersion int) ([]director.Task, error) {
 	return list[director.Task](s.tx, `
-		SELECT * FROM (
-			SELECT DISTINCT ON (t.agent_id, t.label) `+taskColumns+`
-			FROM benchmarks b JOIN tasks t ON `+ofBenchmark+` JOIN agents a ON a.id = t.agent_id
+		WITH results AS MATERIALIZED (
+			SELECT `+resultColumns+` FROM benchmarks b JOIN tasks t ON `+ofBenchmark+` JOIN agents a ON a.id = t.agent_id
 			WHERE b.workspace_id = $1 AND b.cases_version = $2 AND a.status <> 'retired' AND `+hasResult+`
-			ORDER BY t.agent_id, t.label, t.outage, t.id DESC) newest
-		ORDER BY id`, casesVersion)
+		), versions AS MATERIALIZED (
+			SELECT agent_id, (SELECT coalesce(max(at), '-infinity') FROM timeline_events WHERE agent_id = r.agent_id AND kind = $3 AND at <= r.last) AS since
+			FROM (SELECT agent_id, max(finished_at) AS last FROM results GROUP BY agent_id) r)
+		SELECT * FROM (
+			SELECT DISTINCT ON (agent_id, label) r.* FROM results r JOIN versions USING (agent_id) WHERE finished_at >= since
+			ORDER BY agent_id, label, outage, id DESC) newest
+		ORDER BY id`, casesVersion, graduation.NewVersion)
 }
 
 // CasesVersion is the newest version of the cases, and 0 if none was saved.

@@ -115,7 +115,7 @@ func (s Retention) PurgeEpisodes(agentID int64, episodes []Aged, settings policy
 }
 
 // unneeded leaves out what an agent that is not retired is still judged on: its readiness window with what lies beside it,
-// what its standings rest on, its probation, and everything while a request to demote it waits.
+// what its standings rest on, its probation, the tasks that await a score, and everything while a request to demote it waits.
 func (s Retention) unneeded(agentID int64, episodes []Aged, settings policy.Settings) ([]int64, error) {
 	return list[int64](s.tx, `
 		WITH in_window AS MATERIALIZED (SELECT w.seq FROM agents a, LATERAL (`+windowSeqs("$4::integer")+`) w WHERE a.id = $2),
@@ -126,6 +126,7 @@ func (s Retention) unneeded(agentID int64, episodes []Aged, settings policy.Sett
 		SELECT e.seq FROM agents a, episodes e WHERE a.workspace_id = $1 AND a.id = $2 AND e.seq = ANY($3) AND (a.status = 'retired' OR NOT (
 			e.seq IN (SELECT seq FROM in_window) OR e.seq IN (SELECT seq FROM in_standings)
 			OR a.probation_since IS NOT NULL AND `+after("a.probation_since")+`
+			OR e.id IN (SELECT episode_id FROM tasks t WHERE t.workspace_id = $1 AND t.agent_id = $2 AND `+unscoredTask+` AND episode_id IS NOT NULL)
 			OR EXISTS (SELECT FROM approvals WHERE agent_id = $2 AND action_type = 'org:demote' AND status = 'pending')))`,
 		agentID, seqsOf(episodes), settings.WidestWindow(), settings.StandingEpisodes)
 }

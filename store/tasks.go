@@ -17,10 +17,11 @@ type Tasks struct{ tx *Tx }
 func (tx *Tx) Tasks() Tasks { return Tasks{tx} }
 
 const (
-	taskColumns = `
+	taskColumns          = taskColumnsButOutage + `, t.outage`
+	taskColumnsButOutage = `
 		t.id, t.status, t.reason, t.headline, t.task_type, t.difficulty, t.group_kind, t.group_id, t.label, t.benchmark,
 		t.requested_by, t.created_at, t.finished_at, t.agent_id, a.name AS agent, t.cost_tier, t.model, t.episode_id,
-		t.outage, t.score, t.scored_by, t.cost_usd, t.latency_ms, t.compliance`
+		t.score, t.scored_by, t.cost_usd, t.latency_ms, t.compliance`
 	taskSource  = `tasks t LEFT JOIN agents a ON a.id = t.agent_id WHERE t.workspace_id = $1`
 	selectTasks = `SELECT ` + taskColumns + `, t.request_key, t.brief, t.routing, t.attempts FROM ` + taskSource
 
@@ -161,6 +162,13 @@ func (s Tasks) List(filter director.Filter, page listing.Request) (listing.Page[
 // In lists a group's tasks in the order that they were queued, without their long parts.
 func (s Tasks) In(group director.Group) ([]director.Task, error) {
 	return list[director.Task](s.tx, `SELECT `+taskColumns+` FROM `+taskSource+` AND `+inGroup+` ORDER BY t.id`, group.GroupKind, group.GroupID)
+}
+
+// FollowTeam gives a team's new name to the tasks that may yet be routed within it.
+func (s Tasks) FollowTeam(from, to string) error {
+	return s.tx.exec(`
+		UPDATE tasks t SET brief = jsonb_set(brief, '{team}', to_jsonb($3::text))
+		WHERE workspace_id = $1 AND $2 <> $3 AND (`+openTask+` OR t.status = 'blocked') AND brief->>'team' = $2`, from, to)
 }
 
 // GroupIsOver reports whether all of a group's tasks have ended. It takes the group's lock first,

@@ -104,3 +104,8 @@ func (s Trainings) Adopt(id int64, domain string) error {
 func (s Trainings) Withdraw(id int64) error {
 	return s.tx.exec(`UPDATE trainings SET adopted_at = NULL WHERE workspace_id = $1 AND id = $2`, id)
 }
+
+// WithdrawAgent ends the adoption of the adapter that an agent is, if it is one, and names its domain.
+func (s Trainings) WithdrawAgent(agentID int64) ([]string, error) {
+	return list[string](s.tx, `UPDATE trainings SET adopted_at = NULL WHERE workspace_id = $1 AND agent_id = $2 AND adopted_at IS NOT NULL RETURNING domain`, agentID)
+}
