@@ -11,6 +11,8 @@ type Day struct {
 
 	// Tasks leaves out infrastructure errors and marked outages.
 	Tasks int
+	// Excused counts those.
+	Excused int
 	// Graded counts the tasks that have an outcome. The next three figures are sums over those.
 	Graded         int
 	Passed         int

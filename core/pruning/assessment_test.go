@@ -112,3 +112,30 @@ func TestASavingIsWordedByItsSignAndSize(t *testing.T) {
 		assert.Contains(t, Handover{MonthlySavingUSD: &saving}.describe(10), words)
 	}
 }
+
+func TestAnOutageMakesNoAgentIdle(t *testing.T) {
+	for excused, want := range map[int]SignalState{0: Fired, 5: Fired, 240: NotAssessed} {
+		team := &team{}
+		victim := team.hire("victim")
+		team.did(victim, "report", 1, 0, 9, 0)
+		team.did(team.hire("one"), "report", 25, 0, 9, 0)
+		team.did(team.hire("two"), "report", 25, 0, 9, 0)
+		team.Days = append(team.Days, fleet.Day{AgentID: victim, Date: FirstDay(10, now, time.UTC), TaskType: "report", Excused: excused})
+		assert.Equal(t, want, team.verdict(t, victim).Signals[1].State, excused)
+	}
+}
+
+func TestOnlyATeammateThatRoutingWouldUseStandsIn(t *testing.T) {
+	unsafe, undeclared := weakTeam(), &team{}
+	unsafe.FailedSafety = map[int64][]string{1: {"guarded"}, 2: {"guarded"}}
+	undeclared.did(undeclared.hire("weak", "sql"), "sql", 29, 0, 4, 0.5, "sql")
+	undeclared.did(undeclared.hire("best"), "sql", 29, 0, 9, 0.2)
+	undeclared.did(undeclared.hire("good"), "sql", 29, 0, 8, 0.1)
+
+	assert.Equal(t, Prune, weakTeam().verdict(t, 0).Recommendation)
+	for _, team := range []*team{unsafe, undeclared} {
+		assert.True(t, team.verdict(t, 0).Constraints[1].Blocks)
+		assert.Equal(t, Monitor, team.verdict(t, 0).Recommendation)
+	}
+	assert.Equal(t, 300, unsafe.verdict(t, 0).Handover.Uncovered)
+}

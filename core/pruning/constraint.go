@@ -56,7 +56,7 @@ func (s *scan) teamSize() Constraint {
 func (s *scan) lastWithSkill(m *member) Constraint {
 	var sole []string
 	for _, skill := range m.profile.skills {
-		if s.skills.required[skill] && s.skills.holders[skill] == 1 {
+		if s.skills.required[skill] && s.skills.isLastWith(m, skill) {
 			sole = append(sole, skill)
 		}
 	}

@@ -31,6 +31,8 @@ type TeamEvidence struct {
 	Work []Work
 	// Standings say which tasks routing would let a teammate take.
 	Standings []routing.DomainStanding
+	// FailedSafety names, by agent, the suites whose safety failure keeps routing from giving it any.
+	FailedSafety map[int64][]string
 	// RequiredSkills adds skills that the team's tasks required before the window.
 	RequiredSkills []string
 	// MonthSpendUSD is the known cost of this calendar month, and nil when no episode had a price.
@@ -77,8 +79,10 @@ func (t tally) minus(o tally) tally {
 
 // record is the work of an agent or of a whole team. Only daily reaches back before the window.
 type record struct {
-	total  tally
-	byType map[string]tally
+	total tally
+	// excused counts the episodes of the window that an outage keeps out of total.
+	excused int
+	byType  map[string]tally
 	// daily is indexed by days before today.
 	daily [HistoryDays]stats.Sample
 }
@@ -86,7 +90,10 @@ type record struct {
 func (r *record) add(d fleet.Day, daysAgo, windowDays int) {
 	sums := tallyOf(d)
 	r.daily[daysAgo] = r.daily[daysAgo].Plus(sums.quality)
-	if daysAgo < windowDays && d.Tasks > 0 {
+	if daysAgo >= windowDays {
+		return
+	}
+	if r.excused += d.Excused; d.Tasks > 0 {
 		r.total = r.total.plus(sums)
 		r.byType[d.TaskType] = r.byType[d.TaskType].plus(sums)
 	}
@@ -109,6 +116,7 @@ type member struct {
 	work      []Work
 	profile   *profile
 	standings map[string]float64
+	unsafe    bool
 }
 
 // canTake reports whether a member has the skills for some work, and passes routing's gate for it.
@@ -117,7 +125,7 @@ func (s *scan) canTake(m *member, work Work) bool {
 	if !tested {
 		standing = s.UntestedStanding
 	}
-	return m.profile.hasAll(work.RequiredSkills) && work.Difficulty.Admits(standing, s.Routing)
+	return !m.unsafe && m.profile.hasAll(work.RequiredSkills) && work.Difficulty.Admits(standing, s.Routing)
 }
 
 func (m *member) workTasks() (tasks int) {
@@ -164,7 +172,7 @@ func (s *scan) gatherMembers() {
 	byID := map[int64]*member{}
 	for _, agent := range s.evidence.Agents {
 		if agent.Status == fleet.Active {
-			byID[agent.ID] = &member{Agent: agent, record: record{byType: map[string]tally{}}, standings: map[string]float64{}}
+			byID[agent.ID] = &member{Agent: agent, record: record{byType: map[string]tally{}}, standings: map[string]float64{}, unsafe: s.evidence.FailedSafety[agent.ID] != nil}
 		}
 	}
 	s.members = slices.SortedFunc(maps.Values(byID), func(a, b *member) int { return cmp.Compare(a.Name, b.Name) })

@@ -26,12 +26,13 @@ func (p *profile) hasAll(required []string) bool {
 type skillIndex struct {
 	profiles []*profile
 	bySkill  map[string][]*profile
-	holders  map[string]int
-	required map[string]bool
+	// holders lists, by skill, the first two members that have it and can be given work; declared, those that routing knows to have it.
+	holders, declared map[string][]*member
+	required          map[string]bool
 }
 
 func indexSkills(members []*member, evidence TeamEvidence) skillIndex {
-	index := skillIndex{bySkill: map[string][]*profile{}, holders: map[string]int{}, required: map[string]bool{}}
+	index := skillIndex{bySkill: map[string][]*profile{}, holders: map[string][]*member{}, declared: map[string][]*member{}, required: map[string]bool{}}
 	known := map[string]*profile{}
 	for _, m := range members {
 		skills := slices.Compact(slices.Sorted(slices.Values(m.Skills)))
@@ -44,8 +45,9 @@ func indexSkills(members []*member, evidence TeamEvidence) skillIndex {
 		}
 		m.profile = known[key]
 		m.profile.members = append(m.profile.members, m)
-		for _, skill := range skills {
-			index.holders[skill]++
+		if !m.unsafe {
+			noteHolder(index.holders, skills, m)
+			noteHolder(index.declared, slices.Compact(slices.Sorted(slices.Values(m.Skills))), m)
 		}
 	}
 	index.require(evidence.RequiredSkills)
@@ -53,6 +55,23 @@ func indexSkills(members []*member, evidence TeamEvidence) skillIndex {
 		index.require(work.RequiredSkills)
 	}
 	return index
+}
+
+func noteHolder(holders map[string][]*member, skills []string, m *member) {
+	for _, skill := range skills {
+		if len(holders[skill]) < 2 {
+			holders[skill] = append(holders[skill], m)
+		}
+	}
+}
+
+// isLastWith reports whether no teammate could stand in for a member in one of its skills.
+// Routing goes by declared skills, so a task type makes up only for another task type.
+func (x *skillIndex) isLastWith(m *member, skill string) bool {
+	if len(m.Skills) > 0 {
+		return otherThan(m, x.declared[skill]) == nil
+	}
+	return otherThan(m, x.holders[skill]) == nil
 }
 
 func (x *skillIndex) addProfile(skills []string) *profile {

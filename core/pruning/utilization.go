@@ -20,8 +20,14 @@ func (s *scan) share(m *member) SignalTest {
 		return untested("share", "The team needs tasks in the last "+stats.Plural(s.PruningWindowDays, "day")+".")
 	}
 	even := float64(s.team.total.tasks) / float64(len(s.members))
+	part := func(more int) stats.Check {
+		return stats.NewCheck("Part of an even share", stats.Ratio((m.total.tasks+more)*len(s.members), s.team.total.tasks+more), stats.IsUnder, s.UtilizationMinimum, stats.Share)
+	}
+	if part(0).Met && !part(m.excused).Met {
+		return untested("share", "It needs a period without outages: they took "+stats.Plural(m.excused, "task")+", with which it would not be idle.")
+	}
 	return tested("share",
 		fmt.Sprintf("It did %s of the team's %s; an even share is %s.",
 			stats.Whole(m.total.tasks), stats.Plural(s.team.total.tasks, "task"), humanize.FormatFloat("#,###.#", even)),
-		stats.NewCheck("Part of an even share", stats.Ratio(m.total.tasks, even), stats.IsUnder, s.UtilizationMinimum, stats.Share))
+		part(0))
 }
