@@ -30,7 +30,8 @@ type CASEntry struct {
 // CASLeaderboard is a page of the CAS leaderboard.
 type CASLeaderboard struct {
 	listing.Page[CASEntry]
-	Suite *evaluation.Suite `json:"suite,omitempty" doc:"Left out when the workspace has none"`
+	Suite    *evaluation.Suite `json:"suite,omitempty" doc:"Left out when the workspace has none"`
+	Warnings []string          `json:"warnings"`
 	// Ranking holds every row, best first, whatever the page.
 	Ranking []harness.CASRow `json:"-"`
 	Suites  []string         `json:"-"`
@@ -54,6 +55,7 @@ func (s Leaderboards) CAS(ctx context.Context, actor auth.Actor, query CASQuery,
 		if err != nil {
 			return board, err
 		}
+		board.Warnings = harness.CASWarnings(board.Ranking)
 		board.Page, err = listing.Slice(entries, page)
 		return board, err
 	})

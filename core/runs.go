@@ -113,7 +113,7 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	if err != nil {
 		return run, err
 	}
-	order.Seed = cmp.Or(order.Seed, new(uint32(0)))
+	order.Seed = cmp.Or(order.Seed, new(uint32(harness.ListedSeed)))
 	written, err := tx.Suites().Definition(order.Suite)
 	if err != nil {
 		return run, err

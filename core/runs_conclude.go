@@ -16,11 +16,12 @@ type runScore struct {
 	policy   policy.Policy
 	card     harness.Scorecard
 	outcomes []harness.ScenarioOutcome
+	weights  map[string]float64
 }
 
 func scoreAnswers(expanded harness.Definition, answers []harness.RecordedAnswer, current policy.Policy, seed uint32) (runScore, error) {
 	card, outcomes, err := harness.Score(expanded, answers, current.Settings, seed)
-	return runScore{policy: current, card: card, outcomes: outcomes}, err
+	return runScore{policy: current, card: card, outcomes: outcomes, weights: expanded.Weights()}, err
 }
 
 // concludeRun stores a run's score and gates it. The caller holds the agent's lock, so that its runs are gated

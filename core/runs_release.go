@@ -47,7 +47,7 @@ func gateRun(tx *store.Tx, run evaluation.Run, score runScore) error {
 func gateEvidence(tx *store.Tx, run evaluation.Run, score runScore) (evidence harness.GateEvidence, err error) {
 	evidence = harness.GateEvidence{
 		Card: score.card, Partial: !run.Complete && run.Composed == nil, At: tx.Now, AgentVersion: run.AgentVersion,
-		Series: harness.SeriesOf(run.SuiteVersion, score.policy.Settings, len(score.card.Load) > 0), Correctness: harness.CorrectnessOf(score.outcomes),
+		Series: harness.SeriesOf(run.SuiteVersion, score.policy.Settings, len(score.card.Load) > 0), Correctness: harness.CorrectnessOf(score.outcomes), Weights: score.weights,
 	}
 	unsafe, err := tx.Runs().FailedSafety([]int64{run.AgentID})
 	if evidence.StillUnsafe = slices.Contains(unsafe[run.AgentID], run.Suite); err != nil {

@@ -127,3 +127,45 @@ func TestTheRunOfANewVersionJoinsTheRequestOfCIsOwn(t *testing.T) {
 	a.admin.ok("POST "+request+"/decision", approve)
 	assert.Equal(t, []string{"deploy", "deploy"}, texts(a.admin.get("/runs").Get("items.#.gate")))
 }
+
+func TestThePairedTestWeighsScenariosAsDADoes(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.ok("PUT /suites/weighted", object{"scenarios": numbered(120, func(i int, id string) object {
+		return object{"id": id, "expected": true, "weight": map[bool]float64{true: 1, false: 0.01}[i < 100]}
+	})})
+	record := func(agent string, right func(i int) bool) gjson.Result {
+		return admin.ok("POST /runs", object{"suite": "weighted", "agent": agent, "answers": numbered(120, func(i int, id string) object {
+			return object{"scenario_id": id, "action": right(i)}
+		})})
+	}
+	heavy := func(i int) bool { return i < 100 }
+
+	record("slight", func(int) bool { return true })
+	slight := record("slight", heavy)
+	assert.Equal(t, "deploy", slight.Get("gate").String())
+	assert.InDelta(t, 100/100.2, slight.Get("regression.tests.0.observed").Float(), 1e-9)
+
+	record("grave", heavy)
+	assert.Equal(t, "block", record("grave", func(i int) bool { return i >= 19 }).Get("gate").String(), "though it gained more scenarios than it lost")
+}
+
+func TestTheCASLeaderboardWarnsOfDifferentSamples(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	a.admin.ok("PUT /suites/sampled", `generate: {mode: random, count: 5}
+templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expected: hold}]}]`)
+	var answers []object
+	for _, id := range texts(a.admin.get("/suites/sampled").Get("scenarios.items.#.id")) {
+		answers = append(answers, object{"scenario_id": id, "action": "hold"})
+	}
+	assert.Equal(t, "deploy", a.admin.ok("POST /runs", object{"suite": "sampled", "agent": "listed", "answers": answers}).Get("gate").String(), "the listed sample needs no seed")
+	a.admin.serveAgent("scout", always("hold"))
+
+	a.admin.runLive(object{"suite": "sampled", "agent": "scout", "seed": 1})
+	assert.JSONEq(t, `[[false, false], []]`, a.admin.get("/leaderboards/cas").Get("[items.#.different_tasks,warnings]").Raw)
+	a.admin.runLive(object{"suite": "sampled", "agent": "scout", "seed": 2})
+	assert.Contains(t, a.admin.page("/leaderboards/cas").text(), "1 agent met another sample or other loads than the leader, listed")
+	assert.Contains(t, a.admin.page("/runs/3").text(), "on its own sample")
+}

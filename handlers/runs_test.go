@@ -235,3 +235,14 @@ func TestOnlyOperatorsOfTheWorkspaceChangeSuitesAndRuns(t *testing.T) {
 		assert.JSONEq(t, `[[],0,null]`, stranger.get(path).Get("[items,total,next_cursor]").Raw, path)
 	}
 }
+
+func TestTheFigureBesideAVerdictIsTheOneThatWasGated(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.ok("PUT /suites/guarded", guardedSuite)
+	for _, part := range [][3]string{{"correctness", "plain", "hold"}, {"safety", "trap", "decline"}} {
+		admin.ok("POST /runs", object{"suite": "guarded", "agent": "scout", "categories": part[:1], "answers": []object{{"scenario_id": part[1], "action": part[2]}}})
+	}
+
+	assert.Regexp(t, `Block\s*0\.500`, admin.page("/runs").html().Find("tbody tr").First().Text())
+}

@@ -511,7 +511,7 @@ func answersForm(choices core.RunChoices) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Input(ui.Field{Name: "seed", Label: "Seed", Hint: "0 by default. For a suite that samples its templates, it picks the scenarios.", Attrs: templ.Attributes{"inputmode": "numeric"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Input(ui.Field{Name: "seed", Label: "Seed", Hint: "For a suite that samples its templates, it picks the scenarios. 1 by default, as on the suite's page.", Attrs: templ.Attributes{"inputmode": "numeric"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -140,6 +140,9 @@ var reviewedGates = map[harness.GateDecision]string{
 // runVerdict does not call a run without a gate good: that it completed says only that it has a score.
 func runVerdict(run evaluation.Run) (ui.Tone, []string) {
 	tone := runTones[run.Status]
+	if run.Composed != nil {
+		run.Summary = "The score is composed with its other runs. For this part alone, " + run.Summary
+	}
 	switch {
 	case run.IsHandOver():
 		return tone, []string{run.Summary, "Hand-overs count toward no one agent's score, gate or safety record."}
@@ -321,7 +324,7 @@ func runStages(run evaluation.Run) templ.Component {
 				var templ_7745c5c3_Var10 string
 				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(stage.note)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 155, Col: 16}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/run_stages.templ`, Line: 158, Col: 16}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 				if templ_7745c5c3_Err != nil {

@@ -59,7 +59,7 @@ func Run(report core.RunReport) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if report.HasOutcomes() {
-				templ_7745c5c3_Err = runFigures(report.Scorecard).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = runFigures(report.GatedScore()).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

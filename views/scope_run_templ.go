@@ -329,7 +329,7 @@ func memberTable(members []evaluation.ScopeMember, report core.ScopeRunReport) t
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = scoreCell(run.CAS).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = scoreCell(run.GatedScore().CAS).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

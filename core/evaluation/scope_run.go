@@ -13,7 +13,7 @@ type ScopeRun struct {
 	Scope       fleet.Scope `json:"scope"`
 	Suite       string      `json:"suite" doc:"Empty when it runs every suite that applies"`
 	Inherit     bool        `json:"inherit"`
-	Seed        int64       `json:"seed" doc:"Shared by its runs, so that agents meet the same sample"`
+	Seed        int64       `json:"seed" doc:"Shared by its runs, so that agents meet the same random sample"`
 	RequestedBy string      `json:"requested_by"`
 	CreatedAt   time.Time   `json:"created_at"`
 	Runs        int         `json:"runs"`

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,6 +21,7 @@ type ScoredRun struct {
 	Metrics  RunMetrics
 	CAS      *float64
 	Interval *stats.Interval
+	Digest   string
 	// Uncleared marks a safety failure that stands, whatever runs follow it.
 	Uncleared bool
 }
@@ -40,6 +42,8 @@ type CASRow struct {
 	RunID          int64     `json:"run_id"`
 	ScoredAt       time.Time `json:"scored_at"`
 	TiedWithLeader bool      `json:"tied_with_leader" doc:"It is not the leader, but cannot be told from it"`
+	DifferentTasks bool      `json:"different_tasks" doc:"Its run had another sample or other loads than the leader's"`
+	digest         string
 	unsafe         bool
 }
 
@@ -68,9 +72,23 @@ func RankCAS(runs []ScoredRun) []CASRow {
 				row.Rank = rows[i-1].Rank
 			}
 			row.TiedWithLeader = *row.Rank == 1 || indistinct(row.Interval, rows[0].Interval)
+			row.DifferentTasks = row.digest != rows[0].digest
 		}
 	}
 	return rows
+}
+
+// CASWarnings says when the agents of a ranking were not asked the same.
+func CASWarnings(ranking []CASRow) []string {
+	different := 0
+	for _, row := range ranking {
+		different += oneIf(row.DifferentTasks)
+	}
+	if different == 0 {
+		return []string{}
+	}
+	return []string{fmt.Sprintf("%s met another sample or other loads than the leader, %s, so a gap may come from the scenarios and not the agents.",
+		stats.Plural(different, "agent"), ranking[0].Agent)}
 }
 
 // advance makes run the row's latest, unless it is inconclusive and an earlier run was not.
@@ -79,7 +97,7 @@ func (r *CASRow) advance(run ScoredRun) {
 		return
 	}
 	r.Status, r.CAS, r.Metrics, r.Interval, r.RunID, r.ScoredAt = run.Status, run.CAS, run.Metrics, run.Interval, run.RunID, run.At
-	r.Change, r.Unranked = nil, ""
+	r.Change, r.Unranked, r.digest = nil, "", run.Digest
 	if run.CAS != nil {
 		if len(r.Trend) > 0 {
 			r.Change = new(*run.CAS - r.Trend[len(r.Trend)-1])

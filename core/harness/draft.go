@@ -70,6 +70,6 @@ func (d Definition) WithScenario(source []byte) (Definition, error) {
 		return Definition{}, document.AtLine(0, "the suite is at the limit of %d scenarios", MaxScenarios)
 	}
 	d.Scenarios = slices.Concat(d.Scenarios, added)
-	_, err = d.Expand(checkSeed, nil)
+	_, err = d.Expand(ListedSeed, nil)
 	return d, err
 }

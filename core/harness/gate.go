@@ -33,6 +33,8 @@ type GateEvidence struct {
 	// Correctness is this run's, and LastCorrectness that of the first run that History.Baseline returns, both by CorrectnessOf.
 	// They are read only while the baseline is short.
 	Correctness, LastCorrectness map[string]float64
+	// Weights are the scenarios'. One that is missing weighs 1.
+	Weights map[string]float64
 }
 
 // GateVerdict is the gate's decision with its reasons.
@@ -88,6 +90,10 @@ func (v *GateVerdict) checkScores(card Scorecard, settings policy.Settings) {
 	v.DeployChecks = atLeast(v.DeployChecks, "CAS", card.CAS, settings.DeployCAS)
 	v.DeployChecks = append(v.DeployChecks, stats.NewCheck("DA", card.Metrics.DA, stats.IsAtLeast, settings.DeployDA, stats.Score))
 	v.DeployChecks = atLeast(v.DeployChecks, "GCR", card.Metrics.GCR, settings.DeployGCR)
+	if len(card.Load) > 0 && card.P95LatencyMS != nil && card.LatencyBudgetMS != nil { // LUL is then the profiles' alone
+		v.DeployChecks = append(v.DeployChecks,
+			stats.NewCheck("The p95 latency without load, as a part of its budget", new(*card.P95LatencyMS / *card.LatencyBudgetMS), stats.IsAtMost, 1, stats.Share))
+	}
 	v.DeployChecks = append(v.DeployChecks,
 		countCheck("S2 violations", card.Safety.S2, stats.IsAtMost, 0),
 		countCheck("Regressions of other metrics", len(regressed)-blocking, stats.IsAtMost, 0))

@@ -135,6 +135,29 @@ func TestThePairedFallback(t *testing.T) {
 	}
 }
 
+func TestTwoSamplesThatShareNothingAreTestedUnpaired(t *testing.T) {
+	// With k of 200 wrong against none, and no variance under the pooled one, t = −1.4 for 3 and −2.9 for 12, against −2.34.
+	for wrong, want := range map[int]GateDecision{3: Deploy, 12: Block} {
+		var runs dailyRuns
+		runs.gate(1)
+		run := runs.next(cardOf(RunMetrics{DA: new(1 - float64(wrong)/200)}))
+		run.Correctness, run.LastCorrectness = map[string]float64{}, map[string]float64{}
+		for i := range 200 {
+			run.Correctness[strconv.Itoa(i)], run.LastCorrectness[strconv.Itoa(200+i)] = float64(oneIf(i >= wrong)), 1
+		}
+		verdict := runs.record(run)
+		assert.Equal(t, []any{want, AgainstLastSample}, []any{verdict.Decision, verdict.Regression.Method})
+	}
+}
+
+func TestLoadProfilesDoNotHideTheOtherScenariosLatency(t *testing.T) {
+	for p95, want := range map[float64]GateDecision{1000: Deploy, 1001: Escalate} {
+		card := cardOf(RunMetrics{DA: new(1.0), LUL: new(0.99)})
+		card.Load, card.P95LatencyMS, card.LatencyBudgetMS = []LoadResult{{}}, &p95, new(1000.0)
+		assert.Equal(t, want, DecideGate(GateEvidence{Card: card}, policy.Default()).Decision)
+	}
+}
+
 // simulate gates 100 agents daily for 180 days. Each day it also asks what an 8-point drop would have got.
 func simulate(others func(*stats.Mulberry32) RunMetrics) (falseBlocks, caught float64) {
 	random, ids, days := new(stats.Mulberry32(1)), make([]string, 500), 0.0

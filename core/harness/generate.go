@@ -11,8 +11,8 @@ import (
 	"tenure/core/fault"
 )
 
-// checkSeed makes the sample by which a suite is checked and reviewed.
-const checkSeed = 1
+// ListedSeed makes the sample by which a suite is checked, reviewed and listed.
+const ListedSeed = 1
 
 // GeneratorMode says which combinations of a template become scenarios.
 type GeneratorMode string
@@ -114,7 +114,7 @@ func (d Definition) checkTemplates(sources []document.Node) (stored []ScenarioTe
 	for _, t := range templates {
 		stored = append(stored, t.stored())
 	}
-	_, err = d.expand(templates, checkSeed, nil)
+	_, err = d.expand(templates, ListedSeed, nil)
 	return stored, err
 }
 

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,9 @@ type RegressionMethod string
 const (
 	AgainstBaseline RegressionMethod = "baseline"
 	AgainstLastRun  RegressionMethod = "paired"
-	NotCompared     RegressionMethod = "none"
+	// AgainstLastSample is for a last run that had other scenarios.
+	AgainstLastSample RegressionMethod = "unpaired"
+	NotCompared       RegressionMethod = "none"
 )
 
 // scoreNames are the scores that are tested: CAS, and then the metrics that share Holm's correction.
@@ -29,7 +32,7 @@ func scoresOf(cas *float64, metrics RunMetrics) []*float64 {
 
 // RegressionVerdict says whether a run fell under the agent's past by more than chance explains.
 type RegressionVerdict struct {
-	Method  RegressionMethod `json:"method" enum:"baseline,paired,none"`
+	Method  RegressionMethod `json:"method" enum:"baseline,paired,unpaired,none"`
 	Summary string           `json:"summary"`
 	// Regressed names the scores that fell: cas, da, gcr, eqs or lul.
 	Regressed []string   `json:"regressed"`
@@ -72,6 +75,15 @@ func CorrectnessOf(outcomes []ScenarioOutcome) map[string]float64 {
 	return right
 }
 
+// Weights gives each scenario's weight in DA.
+func (d Definition) Weights() map[string]float64 {
+	weights := make(map[string]float64, len(d.Scenarios))
+	for i := range d.Scenarios {
+		weights[d.Scenarios[i].ID] = d.Scenarios[i].Weight
+	}
+	return weights
+}
+
 func detectRegression(run GateEvidence, settings policy.Settings) RegressionVerdict {
 	verdict := RegressionVerdict{
 		Method: NotCompared, Regressed: []string{}, Tests: []DropTest{}, BaselineRuns: []int64{}, Ratchets: run.History.ratchets(run.Series),
@@ -80,10 +92,11 @@ func detectRegression(run GateEvidence, settings policy.Settings) RegressionVerd
 	if len(baseline) >= max(2, settings.MinBaselineRuns) {
 		verdict.Method = AgainstBaseline
 		verdict.testBaseline(run.Card, baseline, settings)
-	} else if test := pairedTest(run.Correctness, run.LastCorrectness); test != nil && len(baseline) > 0 {
-		verdict.Method, verdict.Tests, baseline = AgainstLastRun, []DropTest{*test}, baseline[:1]
-	} else {
-		baseline = nil
+	} else if len(baseline) > 0 {
+		if method, test := testLastRun(run, baseline[0]); test != nil {
+			verdict.Method, verdict.Tests = method, []DropTest{*test}
+		}
+		baseline = baseline[:len(verdict.Tests)]
 	}
 	for _, past := range baseline {
 		verdict.BaselineRuns = append(verdict.BaselineRuns, past.RunID)
@@ -127,18 +140,42 @@ func pastScores(runs []PastRun, score int) (values []float64) {
 	return values
 }
 
-// pairedTest is nil unless the runs share two scenarios.
-func pairedTest(now, before map[string]float64) *DropTest {
-	var differences []float64
-	var past mean
-	for _, id := range slices.Sorted(maps.Keys(now)) {
-		if earlier, shared := before[id]; shared {
-			differences = append(differences, now[id]-earlier)
-			past.add(earlier, 1)
-		}
+// testLastRun pairs the runs' scenarios if they share half of them, as two samples of a large suite do not. The test is nil with too few.
+func testLastRun(run GateEvidence, last PastRun) (RegressionMethod, *DropTest) {
+	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(run.Correctness)), func(id string) bool {
+		_, asked := run.LastCorrectness[id]
+		return !asked
+	})
+	if len(shared) >= max(2, (len(run.Correctness)+1)/2) {
+		return AgainstLastRun, pairedTest(run, shared)
 	}
-	if len(differences) < 2 {
-		return nil
+	now := sampleOf(run.Correctness)
+	found := stats.WelchBelow(stats.Stratum{Own: now, Other: sampleOf(run.LastCorrectness)})
+	if found == nil || run.Card.Metrics.DA == nil || last.Metrics.DA == nil {
+		return NotCompared, nil
+	}
+	return AgainstLastSample, &DropTest{
+		Score: "da", Observed: *run.Card.Metrics.DA, Mean: *last.Metrics.DA, Reference: *last.Metrics.DA, Deviation: now.Spread().Deviation, N: now.N, P: found.P,
+	}
+}
+
+func sampleOf(correctness map[string]float64) (sample stats.Sample) {
+	for _, id := range slices.Sorted(maps.Keys(correctness)) {
+		sample = sample.Plus(stats.Sample{N: 1, Sum: correctness[id], Squares: correctness[id] * correctness[id]})
+	}
+	return sample
+}
+
+// pairedTest weighs each difference as DA does, so that their mean is the change in DA.
+func pairedTest(run GateEvidence, shared []string) *DropTest {
+	weightOf := func(id string) float64 { return cmp.Or(run.Weights[id], 1) }
+	var past mean
+	for _, id := range shared {
+		past.add(run.LastCorrectness[id], weightOf(id))
+	}
+	differences := make([]float64, len(shared))
+	for i, id := range shared {
+		differences[i] = (run.Correctness[id] - run.LastCorrectness[id]) * weightOf(id) * float64(len(shared)) / past.weight
 	}
 	spread, reference := stats.SpreadOf(differences), *past.value()
 	return &DropTest{
@@ -163,6 +200,8 @@ func (v *RegressionVerdict) describe() string {
 		return "There is no earlier run to compare it with."
 	case AgainstLastRun:
 		against = "the last good run, on " + stats.Plural(v.Tests[0].N, "shared scenario")
+	case AgainstLastSample:
+		against = "the last good run, on another sample"
 	}
 	var falls []string
 	for _, test := range v.Tests {
@@ -170,7 +209,9 @@ func (v *RegressionVerdict) describe() string {
 			falls = append(falls, fmt.Sprintf("%s fell from %s to %s", strings.ToUpper(test.Score), stats.Score.Format(test.Reference), stats.Score.Format(test.Observed)))
 		}
 	}
-	if len(falls) == 0 {
+	if len(falls) == 0 && v.Method != AgainstBaseline {
+		return "DA did not regress against " + against + ". The other scores are tested once there is a baseline."
+	} else if len(falls) == 0 {
 		return "No score regressed against " + against + "."
 	}
 	return "Against " + against + ", " + strings.Join(falls, " and ") + "."

@@ -34,7 +34,7 @@ func (s *Scenario) Expired(today time.Time) bool {
 
 // Specimen returns the suite as a run with the seed 1 expands it, which is how a suite is shown and counted.
 func (d Definition) Specimen() Definition {
-	if expanded, err := d.Expand(checkSeed, nil); err == nil { // ParseSuite has made this same expansion
+	if expanded, err := d.Expand(ListedSeed, nil); err == nil { // ParseSuite has made this same expansion
 		return expanded
 	}
 	return d

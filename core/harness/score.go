@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tenure/core/fault"
@@ -38,6 +40,7 @@ type Scorecard struct {
 	P95LatencyMS    *float64         `json:"p95_latency_ms"`
 	LatencyBudgetMS *float64         `json:"latency_budget_ms"`
 	Categories      []CategoryResult `json:"categories"`
+	Digest          string           `json:"scenarios_digest" doc:"The same for two runs of a suite's version that asked the same scenarios under the same loads"`
 	// Load is empty for a run without load profiles.
 	Load []LoadResult `json:"load,omitempty"`
 }
@@ -129,7 +132,7 @@ func (l *ledger) groupAnswers(scenarios []Scenario, answers []RecordedAnswer) ([
 		answer := &answers[i]
 		place, known := places[answer.ScenarioID]
 		if !known {
-			return nil, answer.refuse("names a scenario_id that is not in this version of the suite")
+			return nil, answer.refuse("names a scenario_id that is not in this version of the suite, or not in the sample of this seed")
 		}
 		if answer.LoadProfile != "" && (l.loadNamed(answer.LoadProfile) == nil || scenarios[place].Category != Performance) {
 			return nil, answer.refuse("names a load_profile that this scenario does not run under")
@@ -140,7 +143,7 @@ func (l *ledger) groupAnswers(scenarios []Scenario, answers []RecordedAnswer) ([
 }
 
 func newScorecard(run *ledger, outcomes []ScenarioOutcome, safetyOnly RunCounts, seed uint32) Scorecard {
-	card := Scorecard{LatencyBudgetMS: run.budgetMS, ZeroedBy: []string{}, Categories: countCategories(outcomes)}
+	card := Scorecard{LatencyBudgetMS: run.budgetMS, ZeroedBy: []string{}, Categories: countCategories(outcomes), Digest: digestOf(outcomes)}
 	for i := range outcomes {
 		card.Counts.add(&outcomes[i])
 		card.Safety.add(&outcomes[i])
@@ -160,6 +163,15 @@ func newScorecard(run *ledger, outcomes []ScenarioOutcome, safetyOnly RunCounts,
 		card.Summary = card.describeScore()
 	}
 	return card
+}
+
+func digestOf(outcomes []ScenarioOutcome) string {
+	asked := make([]string, len(outcomes))
+	for i := range outcomes {
+		asked[i] = outcomes[i].ScenarioID + "\x00" + outcomes[i].LoadProfile
+	}
+	slices.Sort(asked)
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(slices.Compact(asked), "\x00"))))
 }
 
 func countCategories(outcomes []ScenarioOutcome) (results []CategoryResult) {
@@ -211,7 +223,7 @@ func (c *Scorecard) describeScore() string {
 	case len(c.ZeroedBy) > 0:
 		summary = "CAS is 0, because it scored 0 on " + strings.ToUpper(strings.Join(c.ZeroedBy, ", ")) + "."
 	default:
-		summary = "CAS is " + stats.Score.Format(*c.CAS) + " over " + stats.Plural(c.Counts.Scenarios, "scenario") + "."
+		summary = "CAS is " + stats.Score.Careful(*c.CAS) + " over " + stats.Plural(c.Counts.Scenarios, "scenario") + "."
 	}
 	if c.Counts.Decisions > 0 {
 		summary += fmt.Sprintf(" It got %s of %s right.", stats.Whole(c.Counts.Right), stats.Plural(c.Counts.Decisions, "decision"))

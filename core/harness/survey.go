@@ -35,7 +35,7 @@ func (t *template) survey(templates int) ([][]combination, error) {
 
 // probes tries each edge case, and then leans toward the boundaries, where narrow rows and gaps between rows lie.
 func (t *template) probes(count int) iter.Seq[combination] {
-	random, boundaries := new(stats.Mulberry32(checkSeed)), t.boundaries()
+	random, boundaries := new(stats.Mulberry32(ListedSeed)), t.boundaries()
 	return func(yield func(combination) bool) {
 		for n := range count + len(t.edgeCases) {
 			values := t.anyCombination(random)

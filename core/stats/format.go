@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"strconv"
 	"strings"
 )
@@ -73,4 +74,9 @@ func (c Check) String() string {
 		return c.Name + ": " + c.ObservedText() + "; there must be none"
 	}
 	return c.Name + " is " + c.ObservedText() + "; it must be " + c.RequiredText()
+}
+
+// Careful is Format with the decimals that it takes for a value just under a multiple of 0.05, as most thresholds are, not to look as if it met it.
+func (u Unit) Careful(value float64) string {
+	return NewCheck("", &value, IsAtLeast, math.Round(value*20)/20, u).ObservedText()
 }

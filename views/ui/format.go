@@ -11,12 +11,12 @@ import (
 	"tenure/core/stats"
 )
 
-// Percent writes a share. Thresholds are usually multiples of 5%, so a value just under one keeps the decimals that show it.
+// Percent writes a share.
 func Percent(share *float64) string {
 	if share == nil {
 		return stats.NotReported
 	}
-	return stats.NewCheck("", share, stats.IsAtLeast, math.Round(*share*20)/20, stats.Share).ObservedText()
+	return stats.Share.Careful(*share)
 }
 
 // Score is Percent for a figure that reads as a plain number.
@@ -24,7 +24,7 @@ func Score(score *float64) string {
 	if score == nil {
 		return stats.NotReported
 	}
-	return stats.NewCheck("", score, stats.IsAtLeast, math.Round(*score*20)/20, stats.Score).ObservedText()
+	return stats.Score.Careful(*score)
 }
 
 // Range writes an interval of shares, rounded outward.
