@@ -20,7 +20,7 @@ func TestOTLPAgentSpanBecomesAnEpisode(t *testing.T) {
 	lookup, failed := toolSpan(1, 3, 1, "lookup"), agentSpan(2, 1, 0, "scout", object{"tenure.success": true})
 	lookup.attributes["gen_ai.tool.call.arguments"], lookup.failure, failed.failure = `{"order":7}`, "no such order", "ran out of steps"
 	assert.Empty(t, a.admin.export(toolSpan(1, 4, 1, "refund"), lookup, failed, agentSpan(3, 1, 0, "scout"), agentSpan(1, 1, 0, "scout", object{
-		"tenure.success": "true", "tenure.confidence": 0.8, "tenure.human_intervention_required": false, "tenure.task_type": "refunds", "input.value": "Refund order 7",
+		"tenure.success": "true", "tenure.confidence": 0.8, "tenure.human_intervention_required": false, "tenure.task_type": "refunds", "tenure.tenant_id": "ignored", "input.value": "Refund order 7",
 		"tenure.required_skills": []any{"sql"}, "tenure.constitutional_violations": `[{"severity": "low"}]`, "tenure.metadata": `{"shop": 4}`,
 	})))
 	episode := a.admin.get(spanEpisode("scout", 1, 1))
