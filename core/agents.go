@@ -97,6 +97,11 @@ func registerAgent(tx *store.Tx, actor auth.Actor, name string, patch AgentPatch
 	return tx.Agents().ByID(agent.ID)
 }
 
+// Renamed returns the name of the agent that once had another, or nil.
+func (s Agents) Renamed(ctx context.Context, actor auth.Actor, former string) (*string, error) {
+	return read(ctx, s.service, actor, func(tx *store.Tx) (*string, error) { return tx.Agents().Renamed(former) })
+}
+
 func changeAgent(tx *store.Tx, actor auth.Actor, name string, patch AgentPatch) (fleet.Agent, error) {
 	before, err := lockWithTeam(tx, name)
 	if err != nil {

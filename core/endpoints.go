@@ -60,13 +60,17 @@ func saveEndpoints(tx *store.Tx, options Options, actor auth.Actor, agent *fleet
 	return save("evaluation endpoint", &agent.EvaluationEndpoint, evaluationEndpoint)
 }
 
-// sealEndpoint returns an endpoint as it is stored, or nil for one that is being removed.
+// sealEndpoint returns an endpoint as it is stored, or nil for one that is being removed. One without a kind changes only the parts that it gives.
 func sealEndpoint(options Options, stored *fleet.Endpoint, given fleet.Endpoint) (*fleet.Endpoint, error) {
-	given.Kind, given.URL, given.Model = cmp.Or(given.Kind, fleet.HTTPEndpoint), strings.TrimSpace(given.URL), strings.TrimSpace(given.Model)
-	given.SystemPrompt = strings.TrimSpace(given.SystemPrompt)
+	given.URL, given.Model = strings.TrimSpace(given.URL), strings.TrimSpace(given.Model)
+	given.SystemPrompt = strings.TrimSpace(strings.ReplaceAll(given.SystemPrompt, "\r\n", "\n")) // as a browser sends it
 	if given.URL == "" && given.Model == "" && given.Secret == "" {
 		return nil, nil
 	}
+	if given.Kind == "" && stored != nil {
+		given.Kind, given.Model, given.SystemPrompt = stored.Kind, cmp.Or(given.Model, stored.Model), cmp.Or(given.SystemPrompt, stored.SystemPrompt)
+	}
+	given.Kind = cmp.Or(given.Kind, fleet.HTTPEndpoint)
 	sealed, err := options.Outbound.Reseal(stored, given)
 	return &sealed, err
 }

@@ -232,7 +232,7 @@ func explainMissing(tx *store.Tx, agent, id string, missing error) error {
 	if err != nil {
 		return err
 	} else if at == nil {
-		return missing
+		return fault.New(fault.NotFound, "%s; an import that is undone takes its episodes along", missing)
 	}
 	return fault.New(fault.Gone, "this episode, of %s, was purged under the workspace's retention setting", at.In(tx.Workspace.Zone()).Format("2 Jan 2006"))
 }

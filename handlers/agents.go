@@ -1,9 +1,12 @@
 package handlers
 
 import (
+	"net/http"
+	"net/url"
 	"strings"
 
 	"tenure/core"
+	"tenure/core/fault"
 	"tenure/core/fleet"
 	"tenure/core/listing"
 	"tenure/views"
@@ -28,6 +31,20 @@ func (s *server) agentPage(r *request) error {
 	}
 	report, err := s.core.Graduation.Report(r.ctx, r.actor, r.name(), window.Episodes)
 	return r.show(views.Agent(report), err)
+}
+
+// followRename leads from a missing page of an agent to that page under its new name, as filed reports and bookmarks hold the old one.
+func (s *server) followRename(r *request, err error) error {
+	_, page, ofAgent := strings.Cut(r.Path(), "/agents/:name")
+	if !ofAgent || r.Request().Method != http.MethodGet || !fault.Is(err, fault.NotFound) {
+		return err
+	}
+	name, _ := s.core.Agents.Renamed(r.ctx, r.actor, r.name()) // a failure leaves the page missing
+	if name == nil {
+		return err
+	}
+	page = strings.Replace(page, ":id", url.PathEscape(r.Param("id")), 1)
+	return r.Redirect(http.StatusFound, strings.TrimSuffix(r.path("agents", *name)+page+"?"+r.QueryString(), "?"))
 }
 
 func (s *server) newAgentPage(r *request) error {
@@ -55,12 +72,13 @@ func (s *server) changeAgent(r *request) error {
 }
 
 func (s *server) saveAgent(r *request, intent core.Intent, name string) (fleet.Agent, error) {
+	defer r.dropUnedited()()
 	var patch core.AgentPatch
 	if err := r.readForm(&patch); err != nil {
 		return fleet.Agent{}, err
 	}
-	if r.Request().Form.Has("skills") {
-		patch.Skills = strings.Split(r.FormValue("skills"), ",")
+	if skills := r.edited("skills"); skills != nil {
+		patch.Skills = strings.Split(*skills, ",")
 	}
 	return s.core.Agents.Save(r.ctx, r.actor, intent, name, patch)
 }

@@ -7,6 +7,7 @@ import (
 	"tenure/core/benchmark"
 	"tenure/core/fault"
 	"tenure/core/listing"
+	"tenure/handlers/api"
 	"tenure/views"
 )
 
@@ -80,7 +81,7 @@ func (s *server) exportBenchmark(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.download(fmt.Sprintf("benchmark-%d.jsonl", report.ID), "application/x-ndjson", lines)
+	return r.download(fmt.Sprintf("benchmark-%d.jsonl", report.ID), api.MIMENDJSON, lines)
 }
 
 func (s *server) efficiencyPage(r *request) error {

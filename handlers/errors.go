@@ -9,6 +9,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"tenure/core/auth"
+	"tenure/core/fault"
 	"tenure/handlers/api"
 	"tenure/views"
 	"tenure/views/ui"
@@ -31,7 +33,11 @@ func (s *server) showError(err error, c echo.Context) {
 		err = c.Redirect(http.StatusSeeOther, ui.Query(ui.RootPath(r.ctx, "login"), "next", r.returnPath()))
 	default:
 		r.status, r.frame.Refused = problem.Status, nil
-		err = r.render(views.Problem(problem.Title, ui.Sentence(problem.Detail)))
+		if fault.Is(err, fault.Invalid) && c.Request().Method == http.MethodGet && c.QueryString() != "" && r.actor.Can(auth.Read) {
+			err = r.render(views.BadFilter(ui.Explain(err)))
+		} else {
+			err = r.render(views.Problem(problem.Title, ui.Sentence(problem.Detail)))
+		}
 	}
 	if err != nil {
 		slog.Debug("the error could not be sent", "error", err)

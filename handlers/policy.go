@@ -2,9 +2,11 @@ package handlers
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
+	"tenure/core"
 	"tenure/core/fault"
 	"tenure/core/fleet"
 	"tenure/core/policy"
@@ -35,15 +37,16 @@ func (s *server) policyPage(r *request) error {
 	return r.show(views.Policy(current, draft), err)
 }
 
-// draftPolicy turns the form into the changes that it makes, and goes on to their preview.
+// draftPolicy turns the form into the changes that it makes to the version that it showed, and goes on to their preview.
 func (s *server) draftPolicy(r *request) error {
-	current, err := s.core.Policy.Current(r.ctx, r.actor)
+	versions, err := s.core.Policy.History(r.ctx, r.actor)
 	if err != nil {
 		return err
 	}
-	changes, err := typedChanges(r, current.Settings)
+	shown := slices.IndexFunc(versions, func(version core.Revision) bool { return strconv.Itoa(version.Version) == r.FormValue("shown_version") })
+	changes, err := typedChanges(r, versions[max(0, shown)].Settings)
 	if err == nil {
-		_, err = current.Apply(policy.Proposal{Changes: changes})
+		_, err = versions[0].Apply(policy.Proposal{Changes: changes})
 	}
 	encoded, _ := json.Marshal(changes) // Apply has refused what JSON cannot hold
 	return r.finish(err, s.policyPage, ui.Query(r.path("policy", "preview"), "changes", string(encoded)), "")

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +88,23 @@ func (r *request) readForm(target any) error {
 	return nil
 }
 
+// dropUnedited hides the fields of a RecordForm that still hold what its page showed, until the function that it returns is called.
+func (r *request) dropUnedited() (restore func()) {
+	sent := r.Request().Form
+	edited := maps.Clone(sent)
+	maps.DeleteFunc(edited, func(name string, values []string) bool { return slices.Equal(values, sent[ui.ShownPrefix+name]) })
+	r.Request().Form = edited
+	return func() { r.Request().Form = sent }
+}
+
+// edited returns a field, or nil if the form lacks it.
+func (r *request) edited(name string) *string {
+	if !r.Request().Form.Has(name) {
+		return nil
+	}
+	return new(r.FormValue(name))
+}
+
 // blameNumber names the field that kept a form from being read, which Echo does not.
 func (r *request) blameNumber(form reflect.Type) error {
 	for _, field := range reflect.VisibleFields(form) {
@@ -159,13 +178,14 @@ func (r *request) refuse(err error, page func(*request) error) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		err = fault.New(fault.TooLarge, "%s", problem.Detail)
 	}
-	if kind := fault.KindOf(err); kind == fault.Internal || kind == fault.Unavailable || kind == fault.NotFound {
+	if kind := fault.KindOf(err); kind == fault.Internal || kind == fault.Unavailable {
 		return err
 	}
 	r.status = problem.Status
 	r.frame.Refused = &ui.Refusal{Action: r.frame.URL.EscapedPath(), Values: r.Request().Form, Err: err}
 	if from, parseErr := url.Parse(r.Request().Referer()); parseErr == nil && from.Host != "" && (from.Host == r.Request().Host || from.Host == r.server.PublicURL.Host) {
 		r.frame.URL = from // the page's own links must not lead to the form's address
+		maps.Copy(r.QueryParams(), from.Query())
 	}
 	return page(r)
 }

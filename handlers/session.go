@@ -86,7 +86,7 @@ func (s *server) inWorkspace(permission auth.Permission, next func(*request) err
 		if err := r.Request().ParseForm(); err != nil { // it leaves a file unread
 			return formError(err)
 		}
-		return next(r)
+		return s.followRename(r, next(r))
 	}
 }
 

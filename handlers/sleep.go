@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -55,6 +54,5 @@ func (s *server) downloadSnapshot(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.Response().Header().Set(echo.HeaderContentDisposition, fmt.Sprintf("attachment; filename=%s-snapshot-%d.json", r.actor.Workspace.Slug, r.id()))
-	return r.Blob(http.StatusOK, echo.MIMEApplicationJSON, file)
+	return r.download(fmt.Sprintf("%s-snapshot-%d.json", r.actor.Workspace.Slug, r.id()), echo.MIMEApplicationJSON, file)
 }

@@ -125,3 +125,11 @@ func TestUndoingAnImportTakesBackTheLengthThatItTaught(t *testing.T) {
 	a.admin.ok("POST "+path+"/undo", nil)
 	assert.InDelta(t, 10, a.standing("scout"), 1e-9, "500 of 5,000 characters")
 }
+
+func TestAPageWithoutStandingsStillLeadsToTheNext(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.report(flawless("idle", 1, object{"success": nil}), flawless("scout", 1))
+
+	assert.Positive(t, admin.page("/standings?limit=1").html().Find(`a[href*="cursor="]`).Length())
+}

@@ -30,11 +30,12 @@ func (s *server) changeTeam(r *request) error {
 }
 
 func (s *server) saveTeam(r *request, intent core.Intent, name string) (err error) {
-	patch := core.TeamPatch{Name: new(r.FormValue("name")), Coordinate: new(r.FormValue("coordinate"))}
+	defer r.dropUnedited()()
+	patch := core.TeamPatch{Name: r.edited("name"), Coordinate: r.edited("coordinate")}
 	for key, field := range map[string]**float64{"monthly_budget_usd": &patch.MonthlyBudgetUSD, "daily_budget_usd": &patch.DailyBudgetUSD, "task_budget_usd": &patch.TaskBudgetUSD} {
 		if *field, err = r.optionalNumber(key); err != nil {
 			return err
-		} else if *field == nil {
+		} else if *field == nil && r.edited(key) != nil {
 			patch.Cleared = append(patch.Cleared, key)
 		}
 	}

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"cmp"
-	"strings"
 
 	"tenure/core/listing"
 	"tenure/core/otlp"
@@ -36,12 +35,7 @@ func (s *server) mappingsPage(r *request) error {
 }
 
 func (s *server) setMapping(r *request) (err error) {
-	rule := otlp.Rule{Evaluation: r.FormValue("evaluation"), Field: otlp.Field(r.FormValue("field"))}
-	for label := range strings.SplitSeq(r.FormValue("labels"), ",") {
-		if label = strings.TrimSpace(label); label != "" {
-			rule.Labels = append(rule.Labels, label)
-		}
-	}
+	rule := otlp.Rule{Evaluation: r.FormValue("evaluation"), Field: otlp.Field(r.FormValue("field")), Labels: r.entries("labels", ",")}
 	number := func(name string) *float64 {
 		value, problem := r.optionalNumber(name)
 		err = cmp.Or(err, problem)

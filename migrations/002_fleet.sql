@@ -50,6 +50,7 @@ CREATE TABLE agents (
     id                 bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     workspace_id       bigint NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     name               text NOT NULL,
+    former_names       text[] NOT NULL DEFAULT '{}', -- so that old links to its pages still lead there
     team_id            bigint NOT NULL,
     number             integer NOT NULL, -- the last part of its coordinate; the team holds the rest
     role               text NOT NULL,

@@ -60,6 +60,13 @@ func (s Agents) Find(name string) (*fleet.Agent, error) {
 	return find[fleet.Agent](s.tx, selectAgents+` AND a.name = $2`, name)
 }
 
+// Renamed returns the present name of an agent that had the given one, or nil if none did or one has it now.
+func (s Agents) Renamed(former string) (*string, error) {
+	return find[string](s.tx, `
+		SELECT name FROM agents WHERE workspace_id = $1 AND $2 = ANY(former_names)
+		AND NOT EXISTS (SELECT FROM agents WHERE workspace_id = $1 AND name = $2) ORDER BY id DESC LIMIT 1`, former)
+}
+
 // Get returns the agent with the name.
 func (s Agents) Get(name string) (fleet.Agent, error) {
 	return get[fleet.Agent](s.tx, fmt.Sprintf("agent named %q", name), selectAgents+` AND a.name = $2`, name)
@@ -119,7 +126,8 @@ func (s Agents) Update(a fleet.Agent) error {
 		UPDATE agents SET name = $3, team_id = $4, number = $5, role = $6, skills = $7, seniority = $8, version = $9, owner = $10,
 		       cost_tier = $11, active_tasks = $12, level = $13, level_changed_at = $14, promoted_readiness = $15, evidence_since = $16,
 		       status = $17, status_reason = $18, status_changed_at = $19, exempt_until = $20,
-		       probation_since = $21, probation_until = $22, created_by_import = NULL
+		       probation_since = $21, probation_until = $22, created_by_import = NULL,
+		       former_names = CASE WHEN name = $3 THEN former_names ELSE array_remove(former_names, name) || name END
 		WHERE workspace_id = $1 AND id = $2`,
 		a.ID, a.Name, a.TeamID, a.Coordinate.Number(), a.Role, jsonb{a.Skills}, a.Seniority, a.Version, a.Owner,
 		a.CostTier, a.ActiveTasks, a.Level, a.LevelChangedAt, a.PromotedReadiness, a.EvidenceSince,

@@ -210,7 +210,7 @@ func spendFigures(report core.SpendReport) templ.Component {
 			ui.Figure{Label: "This month", Value: ui.Money(report.Month.CostUSD), Note: "over " + ui.Plural(report.Month.Episodes, "episode")},
 			ui.Figure{Label: "Today", Value: ui.Money(report.Today.CostUSD), Note: "over " + ui.Plural(report.Today.Episodes, "episode")},
 			ui.Figure{Label: "Unpriced", Value: ui.Percent(report.Month.UnpricedShare()), Note: ui.Plural(report.Month.Unpriced, "episode") + " this month"},
-			ui.Figure{Label: "Near or at a cap", Value: ui.Count(len(report.Alerts)), Note: "budgets, from " + ui.Percent(&report.Policy.BudgetWarning) + " spent"},
+			ui.Figure{Label: "Near or at a cap", Value: ui.Count(len(report.Alerts)), Note: "a budget is near from " + ui.Percent(&report.Policy.BudgetWarning) + " spent"},
 		).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

@@ -57,7 +57,7 @@ func needFields(need routing.Need, domains []routing.Domain, teams []fleet.Team)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Input(ui.Field{Name: "verifier_confidence", Label: "Trust in its checks, 0 to 1", Type: "number", Attrs: templ.Attributes{"min": "0", "max": "1", "step": "any"}}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Input(ui.Field{Name: "verifier_confidence", Label: "Trust in its checks, 0 to 1", Value: ui.Param(ctx, "verifier_confidence"), Type: "number", Attrs: templ.Attributes{"min": "0", "max": "1", "step": "any"}}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -67,7 +67,7 @@ func needFields(need routing.Need, domains []routing.Domain, teams []fleet.Team)
 
 func newTaskLike(ctx context.Context, need routing.Need) string {
 	return ui.Query(ui.Path(ctx, "new-task"), "task_type", need.TaskType, "difficulty", string(need.Difficulty), "team", need.Team,
-		"required_skills", strings.Join(need.RequiredSkills, ","))
+		"required_skills", strings.Join(need.RequiredSkills, ","), "verifier_confidence", ui.Param(ctx, "verifier_confidence"))
 }
 
 // Routing explains which agent a task would go to.
