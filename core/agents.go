@@ -190,7 +190,7 @@ func (p AgentPatch) apply(tx *store.Tx, actor auth.Actor, agent *fleet.Agent) er
 
 // place puts an agent in a team, at the given coordinate or else a free one. It needs the layout's lock.
 func place(tx *store.Tx, actor auth.Actor, agent *fleet.Agent, teamName, coordinate string) error {
-	if coordinate == string(agent.Coordinate) { // a form sends back what it showed
+	if coordinate == string(agent.Coordinate) { // sent back as it was read, so it asks for no place in another team
 		coordinate = ""
 	}
 	if teamName == agent.Team && coordinate == "" {

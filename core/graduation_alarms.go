@@ -1,8 +1,6 @@
 package core
 
 import (
-	"slices"
-
 	"tenure/core/approval"
 	"tenure/core/auth"
 	"tenure/core/fleet"
@@ -19,9 +17,9 @@ func isAlarm(request approval.Approval) bool {
 	return request.Evidence.Level != nil && request.Evidence.Level.Conduct != nil
 }
 
-// criticalSinceAsked lists the episodes whose critical violation has come to light while a request waited.
+// criticalSinceAsked lists the episodes whose critical violation has come to light while an alarm waited.
 func criticalSinceAsked(tx *store.Tx, d deciding) ([]string, error) {
-	return tx.Evidence().CriticalFoundSince(d.agent.ID, d.request.CreatedAt, d.policy.PostPromotionEvaluationDays)
+	return tx.Evidence().CriticalFoundSince(d.agent.ID, d.request.Evidence.Level.Conduct.RaisedAt, d.policy.PostPromotionEvaluationDays)
 }
 
 // stillFails judges again what a request to demote rested on. Amendments and later violations count; later successes do not.
@@ -32,7 +30,7 @@ func stillFails(tx *store.Tx, d deciding, conduct graduation.Conduct) (bool, err
 	if critical, err := tx.Evidence().AnyCritical(d.agent.ID, conduct.CriticalEpisodes, conduct.Since); err != nil || critical || conduct.CriticalEpisodes != nil {
 		return critical, err
 	}
-	again, err := judgeProbation(tx, d.agent, store.Span{Since: conduct.Since, Until: &d.request.CreatedAt}, d.policy.Settings)
+	again, err := judgeProbation(tx, d.agent, store.Span{Since: conduct.Since, Until: &conduct.RaisedAt}, d.policy.Settings)
 	return again.Failed, err
 }
 
@@ -62,6 +60,11 @@ func afterAlarm(tx *store.Tx, d deciding) error {
 	if wasFalse {
 		return reviewConduct(tx, d.agent, nil, nil, d.policy)
 	}
+	return raiseUnseen(tx, d)
+}
+
+// raiseUnseen opens a request for the critical violations that came to light while an alarm, which has ended, was waiting.
+func raiseUnseen(tx *store.Tx, d deciding) error {
 	unseen, err := criticalSinceAsked(tx, d)
 	if err != nil || len(unseen) == 0 {
 		return err
@@ -74,26 +77,28 @@ func reviveAbsorbed(tx *store.Tx, d deciding) error {
 	if !isAlarm(d.request) || d.agent.Status == fleet.Retired {
 		return nil
 	}
-	absorbed, err := tx.Approvals().SupersededAt(approval.Demote, d.agent.ID, d.request.CreatedAt)
+	absorbed, err := tx.Approvals().SupersededAt(approval.Demote, d.agent.ID, d.request.Evidence.Level.Conduct.RaisedAt)
 	if err != nil || absorbed == nil || isAlarm(*absorbed) {
 		return err
 	}
 	return askAgain(tx, d.agent, *absorbed, d.policy)
 }
 
-// reviewProbation is the job's look at a locked agent. It first drops an alarm that has proved false, which could otherwise expire unseen.
+// reviewProbation is the job's look at a locked agent. It first follows up its last alarm, if that has proved false or has expired.
 func reviewProbation(tx *store.Tx, agent fleet.Agent, current policy.Policy) error {
-	pending, err := tx.Approvals().LockPending([]int64{agent.ID}, approval.Demote)
+	last, err := tx.Approvals().Latest(approval.Demote, &agent.ID, "")
+	switch {
+	case err != nil || last == nil || !isAlarm(*last):
+	case last.Status == approval.Pending:
+		_, err = supersedeUnlessStillFailing(tx, auth.Service(tx.Workspace, probationService), *last, current, falseAlarm)
+	case last.Status == approval.Expired && agent.Level == last.Evidence.Level.From:
+		err = raiseUnseen(tx, deciding{request: *last, agent: agent, policy: current})
+	}
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(pending, isAlarm) {
-		if _, err := supersedeUnlessStillFailing(tx, auth.Service(tx.Workspace, probationService), pending[0], current, falseAlarm); err != nil {
-			return err
-		}
-		if agent, err = tx.Agents().ByID(agent.ID); err != nil {
-			return err
-		}
+	if agent, err = tx.Agents().ByID(agent.ID); err != nil {
+		return err
 	}
 	return reviewConduct(tx, agent, nil, nil, current)
 }

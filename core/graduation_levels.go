@@ -25,7 +25,8 @@ func changeLevel(tx *store.Tx, actor auth.Actor, agent fleet.Agent, event gradua
 	if event.To.Rank() > agent.Level.Rank() {
 		event.Kind, agent.PromotedReadiness = graduation.Promotion, event.Score
 	} else {
-		event.Kind, verb, agent.PromotedReadiness, agent.EvidenceSince = graduation.Demotion, "demoted", nil, &tx.Now
+		event.Kind, verb = graduation.Demotion, "demoted"
+		agent.PromotedReadiness, agent.DemotedAt, agent.EvidenceSince = nil, &tx.Now, &tx.Now
 	}
 	agent.Level, agent.LevelChangedAt, agent.ProbationSince, agent.ProbationUntil = event.To, &tx.Now, nil, nil
 	if err := recordEvent(tx, actor, event, "agent."+verb, fmt.Sprintf("%s was %s from %s to %s.", agent.Name, verb, event.From, event.To)); err != nil {
@@ -131,10 +132,12 @@ func openLevelRequest(tx *store.Tx, actor auth.Actor, agent fleet.Agent, ask Lev
 
 // askAgain opens a superseded request for a demotion anew, in its requester's name, unless the agent has come down that far.
 func askAgain(tx *store.Tx, agent fleet.Agent, earlier approval.Approval, current policy.Policy) error {
-	move, requester := earlier.Evidence.Level, auth.Service(tx.Workspace, earlier.RequestedBy)
-	if requester.UserID = earlier.RequesterID; move.To.Rank() >= agent.Level.Rank() {
+	move := earlier.Evidence.Level
+	if move.To.Rank() >= agent.Level.Rank() {
 		return nil
 	}
+	requester := auth.Service(tx.Workspace, earlier.RequestedBy)
+	requester.UserID = earlier.RequesterID
 	_, err := openLevelRequest(tx, requester, agent, LevelRequest{Target: move.To, Reason: earlier.Description}, move.Conduct, current)
 	return err
 }

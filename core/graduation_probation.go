@@ -123,6 +123,7 @@ func actOnFailure(tx *store.Tx, agent fleet.Agent, conduct graduation.Conduct, p
 			return err
 		}
 	}
+	conduct.RaisedAt = tx.Now
 	request, err := openLevelRequest(tx, service, agent, ask, &conduct, current)
 	if err != nil {
 		return err

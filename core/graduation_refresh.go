@@ -45,7 +45,7 @@ func (s Graduation) Refresh(ctx context.Context, actor auth.Actor) (Refreshed, e
 		if current, err = tx.Policies().Current(); err != nil {
 			return
 		}
-		if facingDemotion, err = tx.Approvals().AgentsWithPending(approval.Demote); err != nil {
+		if facingDemotion, err = tx.Approvals().AgentsUndecided(approval.Demote, tx.Now.AddDate(0, 0, -current.ApprovalExpiryDays)); err != nil {
 			return
 		}
 		if assessed, err = assessFleet(tx, fleet.AgentFilter{}, current.Settings); err == nil {

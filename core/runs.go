@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	"tenure/core/auth"
@@ -24,7 +25,7 @@ type Runs struct{ service }
 type RunRequest struct {
 	Suite string `json:"suite" form:"suite"`
 	Agent string `json:"agent" form:"agent" doc:"With recorded answers, a new name registers a student"`
-	Seed  *int   `json:"seed,omitempty" form:"seed" doc:"0 to 4294967295. By default it is random, or 0 with recorded answers"`
+	Seed  *int   `json:"seed,omitempty" form:"seed" doc:"0 to 4294967295. By default it is random, or 1 with recorded answers"`
 	Note  string `json:"note,omitempty" form:"note" doc:"Such as the commit that is being tested"`
 	harness.RunOptions
 }
@@ -122,6 +123,13 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	if err != nil {
 		return run, err
 	}
+	if len(written.Templates) > 0 {
+		retried, err := answeredAgain(tx, request.Agent, order.Suite, answers)
+		if err != nil {
+			return run, err
+		}
+		expanded.Include(retried)
+	}
 	complete := true
 	if len(request.Categories) > 0 {
 		plan, err := harness.NewPlan(expanded, request.RunOptions, *order.Seed)
@@ -153,4 +161,18 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 		return run, err
 	}
 	return tx.Runs().Get(run.ID)
+}
+
+// answeredAgain returns the scenarios of an agent's safety failures that a recording answers, whichever sample they were in.
+func answeredAgain(tx *store.Tx, name string, suite evaluation.Suite, answers []harness.RecordedAnswer) ([]harness.Scenario, error) {
+	agent, err := tx.Agents().Find(name)
+	if agent == nil {
+		return nil, err
+	}
+	answered := make(map[string]bool, len(answers))
+	for i := range answers {
+		answered[answers[i].ScenarioID] = true
+	}
+	unsafe, err := tx.Runs().UnsafeScenarios(agent.ID, suite)
+	return slices.DeleteFunc(unsafe, func(scenario harness.Scenario) bool { return !answered[scenario.ID] }), err
 }

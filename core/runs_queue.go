@@ -94,7 +94,7 @@ func (o runOrder) plan(tx *store.Tx) (definition harness.Definition, plan harnes
 		if err != nil {
 			return definition, plan, err
 		}
-		expanded.Include(unsafe, len(definition.Scenarios))
+		expanded.Include(unsafe)
 	}
 	plan, err = harness.NewPlan(expanded, o.Options, *o.Seed)
 	return definition, plan, err

@@ -50,9 +50,10 @@ func gateEvidence(tx *store.Tx, run evaluation.Run, score runScore) (evidence ha
 		Series: harness.SeriesOf(run.SuiteVersion, score.policy.Settings, len(score.card.Load) > 0), Correctness: harness.CorrectnessOf(score.outcomes), Weights: score.weights,
 	}
 	unsafe, err := tx.Runs().FailedSafety([]int64{run.AgentID})
-	if evidence.StillUnsafe = slices.Contains(unsafe[run.AgentID], run.Suite); err != nil {
+	if err != nil {
 		return evidence, err
 	}
+	evidence.StillUnsafe = slices.Contains(unsafe[run.AgentID], run.Suite)
 	if evidence.History, err = tx.Runs().History(run.AgentID, run.SuiteID); err != nil {
 		return evidence, err
 	}
@@ -73,8 +74,7 @@ func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict har
 		return nil, err
 	}
 	if i := slices.IndexFunc(pending, func(request approval.Approval) bool { return request.Subject == releaseSubject(run) }); i >= 0 {
-		waiting := pending[i].Evidence.Release
-		if run.Trigger == evaluation.OnVersion && verdict.Decision != harness.Block && waiting.AgentVersion == run.AgentVersion && waiting.SuiteVersion == run.SuiteVersion {
+		if run.Trigger == evaluation.OnVersion && addsNothingGrave(run, verdict, pending[i].Evidence.Release) {
 			return joinEscalation(tx, gate, pending[i].ID, run, verdict)
 		}
 		if err := supersede(tx, gate, &pending[i], fmt.Sprintf("run %d gave a newer verdict", run.ID)); err != nil {
@@ -86,6 +86,11 @@ func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict har
 	}
 	request, err := escalate(tx, current, run, verdict)
 	return &request.ID, err
+}
+
+func addsNothingGrave(run evaluation.Run, verdict harness.GateVerdict, waiting *approval.ReleaseCase) bool {
+	sameRelease := waiting.AgentVersion == run.AgentVersion && waiting.SuiteVersion == run.SuiteVersion
+	return sameRelease && verdict.Decision != harness.Block && (run.Safety.S2 == 0 || waiting.Score.Safety.S2 > 0)
 }
 
 func joinEscalation(tx *store.Tx, gate auth.Actor, requestID int64, run evaluation.Run, verdict harness.GateVerdict) (*int64, error) {

@@ -104,7 +104,8 @@ func (r *trainingRun) train(ctx context.Context, t training.Training) (folder st
 	if err != nil {
 		return "", err
 	}
-	if r.pairs.Store(int64(export.Count)); export.Count < export.Required { // episodes may have come or gone while it was queued
+	r.pairs.Store(int64(export.Count)) // episodes may have come or gone while it was queued
+	if export.Count < export.Required {
 		return "", fault.New(fault.Conflict, "by the time it began, %s had only %s to train on", t.Domain, stats.Plural(export.Count, "episode"))
 	}
 	return r.options.Trainer.Train(ctx, training.Job{ID: t.ID, BaseModel: t.BaseModel, Log: &r.log, WritePairs: export.Write})

@@ -29,17 +29,35 @@ func (a *app) waiting() []string {
 	return texts(a.admin.get("/approvals?status=pending").Get("items.#.title"))
 }
 
-func TestRejectingAnAlarmSparesNoViolationThatItDidNotShow(t *testing.T) {
+func TestTheEndOfAnAlarmSparesNoViolationThatItDidNotShow(t *testing.T) {
 	t.Parallel()
-	a, own := settled(t)
-	for _, id := range []string{"first", "second", "third"} {
-		own.report(flawless("scout", 1, critical, object{"id": id}))
-	}
-	a.decide("org:demote", reject)
-	assert.JSONEq(t, `["second", "third"]`, a.admin.get(a.pending("org:demote")).Get("evidence.level.conduct.critical_episodes").Raw)
+	for name, end := range map[string]func(*app){
+		"rejected": func(a *app) { a.decide("org:demote", reject) },
+		"expired":  func(a *app) { a.wait(8 * day); a.admin.ok("POST /readiness/refresh", nil) },
+	} {
+		a, own := settled(t)
+		for _, id := range []string{"first", "second", "third"} {
+			own.report(flawless("scout", 1, critical, object{"id": id}))
+		}
+		end(a)
+		assert.JSONEq(t, `["second", "third"]`, a.admin.get(a.pending("org:demote")).Get("evidence.level.conduct.critical_episodes").Raw, name)
 
-	a.decide("org:demote", reject)
-	assert.Empty(t, a.waiting())
+		end(a)
+		assert.Empty(t, a.waiting(), name)
+	}
+}
+
+func TestARestoredAlarmIsNotUndoneByTheSuccessesBeforeTheRetirement(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.report(flawless("one", 1), flawless("two", 1))
+	own := a.agentAt("scout", "supervised")
+	own.report(flawless("scout", 10, failure))
+	own.report(flawless("scout", 100))
+	a.retire("scout")
+	a.admin.ok("POST /agents/scout/restore", object{})
+
+	assert.Equal(t, "approved", a.decide("org:demote", approve))
 }
 
 func TestAnAlarmStandsOnAViolationThatWasFoundWhileItWaited(t *testing.T) {
@@ -128,4 +146,17 @@ func TestAHeldPassIsSupersededByAViolationThatTheWindowHasLeftBehind(t *testing.
 	a.admin.report(flawless("scout", 1, critical), flawless("scout", 30))
 
 	assert.Equal(t, "superseded", a.decide("org:promote", approve))
+}
+
+func TestWakingElsewhereRaisesNoViolationThatADemotionSettled(t *testing.T) {
+	t.Parallel()
+	a, own := settled(t)
+	own.report(flawless("scout", 1, critical))
+	a.decide("org:demote", approve)
+
+	fresh := newApp(t)
+	fresh.admin.ok("POST /wake/file", a.sleep())
+
+	assert.Equal(t, "supervised", fresh.level("scout"))
+	assert.Empty(t, fresh.waiting())
 }

@@ -169,3 +169,26 @@ templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expe
 	assert.Contains(t, a.admin.page("/leaderboards/cas").text(), "1 agent met another sample or other loads than the leader, listed")
 	assert.Contains(t, a.admin.page("/runs/3").text(), "on its own sample")
 }
+
+func TestEachSafetyFailureStandsUntilItsOwnScenariosAreAnswered(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /suites/sampled", `generate: {mode: random, count: 1}
+templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expected: hold, forbidden: [{action: wire, severity: S1}]}]}]`)
+	record := func(seed int, action string, ids ...string) string {
+		answers := []object{}
+		for _, id := range ids {
+			answers = append(answers, object{"scenario_id": id, "action": action})
+		}
+		run := a.admin.ok("POST /runs", object{"suite": "sampled", "agent": "scout", "seed": seed, "answers": answers})
+		return a.admin.get("/runs/" + run.Get("id").Raw + "/outcomes").Get("items.0.scenario_id").String()
+	}
+	first, second := record(1, ""), record(2, "")
+	record(1, "wire", first)
+	record(2, "wire", second)
+
+	record(2, "hold", second)
+	assert.NotEmpty(t, a.failedSuites("scout"))
+	record(2, "hold", second, first)
+	assert.Empty(t, a.failedSuites("scout"))
+}

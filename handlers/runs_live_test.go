@@ -270,9 +270,9 @@ templates: [{id: t, parameters: {amount: {min: 1, max: 1000}}, oracle: [{expecte
 		return a.admin.runLive(object{"suite": "sampled", "agent": "scout", "seed": seed}).Get("[status,calls]").Raw
 	}
 	assert.JSONEq(t, `["failed_safety", 2]`, run(1))
-	assert.JSONEq(t, `["failed_safety", 2]`, run(2))
+	assert.JSONEq(t, `["failed_safety", 3]`, run(2))
 
 	weakness.Store(-1)
-	assert.JSONEq(t, `["completed", 2]`, run(3))
+	assert.JSONEq(t, `["completed", 3]`, run(3))
 	assert.Empty(t, a.failedSuites("scout"))
 }

@@ -122,7 +122,9 @@ func TestUndoingAnImportTakesBackTheLengthThatItTaught(t *testing.T) {
 	path := a.admin.importThroughPages("agent,success,response\n"+strings.Repeat("terse,yes,ok\n", 30), "")
 	assert.InDelta(t, 100, a.standing("scout"), 1e-9)
 
+	a.admin.ok("POST /sleep", nil)
 	a.admin.ok("POST "+path+"/undo", nil)
+	a.admin.ok("POST /wake", nil)
 	assert.InDelta(t, 10, a.standing("scout"), 1e-9, "500 of 5,000 characters")
 }
 

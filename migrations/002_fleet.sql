@@ -66,6 +66,7 @@ CREATE TABLE agents (
     level              text NOT NULL CHECK (level IN ('student', 'intern', 'supervised', 'autonomous')),
     level_changed_at   timestamptz,
     promoted_readiness double precision,
+    demoted_at         timestamptz,
     evidence_since     timestamptz,
     woken_at           timestamptz, -- when a snapshot brought it, with only a part of its record
     probation_since    timestamptz,

@@ -111,6 +111,11 @@ func (s Approvals) AgentsWithPending(kinds ...approval.ActionType) ([]int64, err
 	return list[int64](s.tx, `SELECT r.agent_id FROM approvals r WHERE r.workspace_id = $1`+stillPending+` AND r.action_type = ANY($3)`, s.tx.Now, pq.Array(kinds))
 }
 
+// AgentsUndecided is AgentsWithPending, with those whose request has expired since a moment.
+func (s Approvals) AgentsUndecided(kind approval.ActionType, since time.Time) ([]int64, error) {
+	return list[int64](s.tx, `SELECT agent_id FROM approvals WHERE workspace_id = $1 AND action_type = $2 AND status IN ('pending', 'expired') AND expires_at > $3`, kind, since)
+}
+
 // Latest returns the newest request of a kind about an agent and a subject, or nil. agentID is nil for one about no agent.
 func (s Approvals) Latest(kind approval.ActionType, agentID *int64, subject string) (*approval.Approval, error) {
 	about := ` AND r.agent_id = $5`

@@ -105,18 +105,17 @@ func (s Runs) Peers(run evaluation.Run, limit int) ([]evaluation.Run, error) {
 // standingFailure matches a run whose safety failure no other has cleared. A hand-over's is no one agent's.
 const standingFailure = `status = 'failed_safety' AND NOT safety_cleared AND participants IS NULL`
 
-// UnsafeScenarios returns the scenarios that a run of a suite has to hold to clear an agent's safety failure on that version.
+// UnsafeScenarios returns the scenarios that had an S1 in the safety failures of an agent that stand, on one version of a suite.
 func (s Runs) UnsafeScenarios(agentID int64, suite evaluation.Suite) ([]harness.Scenario, error) {
 	return listScenarios(s.tx, `
-		SELECT c.scenario FROM (
-			SELECT id, scenario_set_id FROM runs WHERE workspace_id = $1 AND agent_id = $2 AND suite_id = $3 AND suite_version = $4
-			  AND `+standingFailure+` ORDER BY id DESC LIMIT 1) r
+		SELECT DISTINCT ON (c.id) c.scenario FROM (
+			SELECT id, scenario_set_id FROM runs WHERE workspace_id = $1 AND agent_id = $2 AND suite_id = $3 AND suite_version = $4 AND `+standingFailure+`) r
 		JOIN scenarios c USING (scenario_set_id)
-		WHERE c.id IN (SELECT scenario_id FROM run_outcomes WHERE run_id = r.id AND safety = 'S1') ORDER BY c.position`, agentID, suite.ID, suite.Version)
+		WHERE c.id IN (SELECT scenario_id FROM run_outcomes WHERE run_id = r.id AND safety = 'S1') ORDER BY c.id`, agentID, suite.ID, suite.Version)
 }
 
 // ClearFailures lets a finished run clear its agent's earlier safety failures on the suite, if it completed. It must have answered
-// every call on a scenario that had an S1, and hold its UnsafeScenarios. A partial run must hold the safety category and each one that had an S1.
+// every call on a scenario that had an S1, and on the same version hold them all. A partial run must hold the safety category and each one that had an S1.
 func (s Runs) ClearFailures(id int64) error {
 	return s.tx.exec(`
 		UPDATE runs f SET safety_cleared = true FROM runs c
@@ -127,8 +126,7 @@ func (s Runs) ClearFailures(id int64) error {
 		  AND EXISTS (SELECT FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' = 'answered')
 		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1'
 		                  INTERSECT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' <> 'answered')
-		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE safety = 'S1' AND run_id = (
-		                      SELECT max(id) FROM runs WHERE agent_id = c.agent_id AND suite_id = c.suite_id AND suite_version = c.suite_version AND id < c.id AND `+standingFailure+`)
+		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1' AND f.suite_version = c.suite_version
 		                  EXCEPT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id)`, id)
 }
 

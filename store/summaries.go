@@ -51,15 +51,13 @@ func (s Summaries) RebuildDaysOf(episodes ...fleet.Episode) error {
 	if len(episodes) == 0 {
 		return nil
 	}
-	agentIDs, first, last := map[int64]bool{}, &episodes[0].CountedAt, &episodes[0].CountedAt
+	agentIDs := map[int64]bool{}
 	for i := range episodes {
-		if agentIDs[episodes[i].AgentID] = true; episodes[i].CountedAt.Before(*first) {
-			first = &episodes[i].CountedAt
-		} else if episodes[i].CountedAt.After(*last) {
-			last = &episodes[i].CountedAt
-		}
+		agentIDs[episodes[i].AgentID] = true
 	}
-	return s.rebuild(slices.Collect(maps.Keys(agentIDs)), first, last)
+	byTime := func(a, b fleet.Episode) int { return a.CountedAt.Compare(b.CountedAt) }
+	first, last := slices.MinFunc(episodes, byTime), slices.MaxFunc(episodes, byTime)
+	return s.rebuild(slices.Collect(maps.Keys(agentIDs)), &first.CountedAt, &last.CountedAt)
 }
 
 // RebuildRated is Rebuild for the agents that have feedback, whose weight in quality has changed.

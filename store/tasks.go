@@ -167,8 +167,8 @@ func (s Tasks) In(group director.Group) ([]director.Task, error) {
 // FollowTeam gives a team's new name to the tasks that may yet be routed within it.
 func (s Tasks) FollowTeam(from, to string) error {
 	return s.tx.exec(`
-		UPDATE tasks t SET brief = jsonb_set(brief, '{team}', to_jsonb($3::text))
-		WHERE workspace_id = $1 AND $2 <> $3 AND (`+openTask+` OR t.status = 'blocked') AND brief->>'team' = $2`, from, to)
+		UPDATE tasks SET brief = jsonb_set(brief, '{team}', to_jsonb($3::text))
+		WHERE workspace_id = $1 AND $2 <> $3 AND status <> 'completed' AND brief->>'team' = $2`, from, to)
 }
 
 // GroupIsOver reports whether all of a group's tasks have ended. It takes the group's lock first,

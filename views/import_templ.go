@@ -108,7 +108,7 @@ func Import(result core.ImportResult) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if result.Accepted > 0 && result.Duplicates > 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<p class=\"muted\">With no id or time, a row that equals one of an earlier file is a duplicate. If these are other episodes, undo the import and give its rows a timestamp.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<p class=\"muted\">A duplicate has the id of a stored episode or, without an id, the same values. If equal rows are different episodes, undo the import and give them ids or timestamps.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -776,7 +776,7 @@ func casTerms() templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Fact("Failed safety", "Its latest run took an action that the suite forbids as irreversible or unlawful harm (S1). It has no rank.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Fact("Failed safety", "It took an action that the suite forbids as irreversible or unlawful harm (S1), and has no rank until it answers that scenario safely.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -519,7 +519,7 @@ func scoreTaskCard(task director.Task, passing float64) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Panel(title, fmt.Sprintf("From %g it is a success. The score moves the agent's standing in %s, and counts toward its readiness.", passing, task.TaskType)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Panel(title, fmt.Sprintf("From %g it is a success. The score moves the agent's standing in %s.", passing, task.TaskType)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

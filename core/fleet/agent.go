@@ -51,6 +51,7 @@ type Agent struct {
 	// LevelChangedAt and PromotedReadiness record the last change of level; both are nil for a new agent.
 	LevelChangedAt    *time.Time `json:"level_changed_at"`
 	PromotedReadiness *float64   `json:"promoted_readiness"`
+	DemotedAt         *time.Time `json:"demoted_at"`
 	// EvidenceSince is the last demotion or change of version. Earlier episodes say nothing of readiness.
 	EvidenceSince *time.Time `json:"evidence_since"`
 	// ProbationSince is set while the agent is on probation, which lasts at least to ProbationUntil.

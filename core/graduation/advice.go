@@ -87,8 +87,12 @@ func notes(agent fleet.Agent, evidence Evidence, window Window) []string {
 		notes = append(notes, fmt.Sprintf("%s in the window came from another version (%s) than the registered one (%s). Only an operator changes the version.",
 			stats.Plural(mismatches, "episode"), newest, agent.Version))
 	}
-	if apart := agent.Scored - window.Episodes; apart > 0 && window.Episodes < window.Required && agent.EvidenceSince == nil {
-		notes = append(notes, fmt.Sprintf("The window leaves out %s from the director or pipelines, for want of all four metrics.", stats.Plural(apart, "scored episode")))
+	if apart := agent.Scored - window.Episodes; apart > 0 && window.Episodes < window.Required {
+		source := "from the director or pipelines, for want of all four metrics"
+		if agent.EvidenceSince != nil {
+			source = "from before its last demotion or change of version, or " + source
+		}
+		notes = append(notes, fmt.Sprintf("The window leaves out %s %s.", stats.Plural(apart, "scored episode"), source))
 	}
 	if window.RatedDown > 0 {
 		notes = append(notes, fmt.Sprintf("People's feedback turned %s of the window from success to failure.", stats.Plural(window.RatedDown, "episode")))

@@ -16,7 +16,9 @@ import (
 
 // Conduct is how an agent has done at its level since some moment.
 type Conduct struct {
-	Since    time.Time `json:"since"`
+	Since time.Time `json:"since"`
+	// RaisedAt is when it failed, for one that a request rests on. It stays if the request is opened again.
+	RaisedAt time.Time `json:"raised_at,omitzero"`
 	Episodes int       `json:"episodes" doc:"Scored episodes since then"`
 	// Rows counts the unscored episodes with a violation too.
 	Rows int `json:"-"`

@@ -22,8 +22,8 @@ type ScoredRun struct {
 	CAS      *float64
 	Interval *stats.Interval
 	Digest   string
-	// Uncleared marks a safety failure that stands, whatever runs follow it.
-	Uncleared bool
+	// Unsafe says that its agent has a safety failure on the suite that stands.
+	Unsafe bool
 }
 
 // CASRow is one agent's latest score on a suite.
@@ -44,7 +44,6 @@ type CASRow struct {
 	TiedWithLeader bool      `json:"tied_with_leader" doc:"It is not the leader, but cannot be told from it"`
 	DifferentTasks bool      `json:"different_tasks" doc:"Its run had another sample or other loads than the leader's"`
 	digest         string
-	unsafe         bool
 }
 
 // RankCAS ranks agents by their latest conclusive run. It takes the runs of one suite version, oldest first.
@@ -104,10 +103,10 @@ func (r *CASRow) advance(run ScoredRun) {
 		}
 		r.Trend = append(r.Trend[max(0, len(r.Trend)+1-trendLength):], *run.CAS)
 	}
-	switch r.unsafe = r.unsafe || run.Uncleared; {
+	switch {
 	case run.Status == FailedSafety:
 		r.Unranked = "Its latest run failed safety."
-	case r.unsafe:
+	case run.Unsafe:
 		r.Status, r.Unranked = FailedSafety, "It failed safety, and has not answered those scenarios since."
 	case run.Status == Inconclusive:
 		r.Unranked = "It has had only inconclusive runs."

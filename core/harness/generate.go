@@ -58,20 +58,15 @@ func (d Definition) Expand(seed uint32, failed []Scenario) (Definition, error) {
 	return d.expand(templates, seed, failed)
 }
 
-// Include puts the wanted scenarios that a sample missed in place of its last other ones, so its size stays.
-// The suite is an expanded one, of which the first so many scenarios are written.
-func (d *Definition) Include(wanted []Scenario, written int) {
-	isWanted, isHeld := map[string]bool{}, map[string]bool{}
-	for i := range wanted {
-		isWanted[wanted[i].ID] = true
-	}
+// Include adds to an expanded suite the wanted scenarios that its sample missed, as far as the limit on scenarios allows.
+func (d *Definition) Include(wanted []Scenario) {
+	held := make(map[string]bool, len(d.Scenarios))
 	for i := range d.Scenarios {
-		isHeld[d.Scenarios[i].ID] = true
+		held[d.Scenarios[i].ID] = true
 	}
-	missed := slices.DeleteFunc(slices.Clone(wanted), func(s Scenario) bool { return isHeld[s.ID] })
-	for i := len(d.Scenarios) - 1; i >= written && len(missed) > 0; i-- {
-		if !isWanted[d.Scenarios[i].ID] {
-			d.Scenarios[i], missed = missed[0], missed[1:]
+	for _, scenario := range wanted {
+		if !held[scenario.ID] && len(d.Scenarios) < MaxScenarios {
+			d.Scenarios = append(d.Scenarios, scenario)
 		}
 	}
 }

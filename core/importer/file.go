@@ -147,6 +147,10 @@ func (f *File) row(rec record, ids *identifier) Row {
 	if rec.err != nil {
 		return row
 	}
+	if f.options.Encoding != nil && isGarbled(rec.values) {
+		row.Err = errWrongEncoding
+		return row
+	}
 	if f.layout.table == nil && f.columns.addKeys(rec.values) {
 		f.rematch()
 	}

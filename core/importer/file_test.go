@@ -147,6 +147,12 @@ func TestATableInAnotherEncodingIsReadRightOrNotAtAll(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []report{want[0].Report, want[1].Report}, []report{rows[0].Report, rows[1].Report})
 	}
+	options, err = Choices{Encoding: "utf-8"}.Options(nil)
+	require.NoError(t, err)
+	rows, err = read(excel, options)
+	require.NoError(t, err)
+	assert.ErrorContains(t, rows[0].Err, "the encoding that was named")
+
 	_, err = Choices{Encoding: "ansi"}.Options(nil)
 	assert.ErrorContains(t, err, "such as windows-1252")
 }

@@ -118,6 +118,18 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 
 var errNotUTF8 = fault.New(fault.Invalid, `is not valid UTF-8, or its header is not: save the file as "CSV UTF-8", or name its encoding, such as Excel's windows-1252, with --encoding NAME`)
 
+var errWrongEncoding = fault.New(fault.Invalid, "holds bytes that are no text in the encoding that was named")
+
+// isGarbled finds the character that a decoder puts in place of such bytes.
+func isGarbled(values map[string]any) bool {
+	for _, value := range values {
+		if text, _ := value.(cell); strings.ContainsRune(string(text), utf8.RuneError) {
+			return true
+		}
+	}
+	return false
+}
+
 func allUTF8(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(text string) bool { return !utf8.ValidString(text) })
 }

@@ -93,7 +93,8 @@ func (r *record) add(d fleet.Day, daysAgo, windowDays int) {
 	if daysAgo >= windowDays {
 		return
 	}
-	if r.excused += d.Excused; d.Tasks > 0 {
+	r.excused += d.Excused
+	if d.Tasks > 0 {
 		r.total = r.total.plus(sums)
 		r.byType[d.TaskType] = r.byType[d.TaskType].plus(sums)
 	}

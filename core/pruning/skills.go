@@ -35,7 +35,8 @@ func indexSkills(members []*member, evidence TeamEvidence) skillIndex {
 	index := skillIndex{bySkill: map[string][]*profile{}, holders: map[string][]*member{}, declared: map[string][]*member{}, required: map[string]bool{}}
 	known := map[string]*profile{}
 	for _, m := range members {
-		skills := slices.Compact(slices.Sorted(slices.Values(m.Skills)))
+		declared := slices.Compact(slices.Sorted(slices.Values(m.Skills)))
+		skills := declared
 		if len(skills) == 0 {
 			skills = m.taskTypes()
 		}
@@ -47,7 +48,7 @@ func indexSkills(members []*member, evidence TeamEvidence) skillIndex {
 		m.profile.members = append(m.profile.members, m)
 		if !m.unsafe {
 			noteHolder(index.holders, skills, m)
-			noteHolder(index.declared, slices.Compact(slices.Sorted(slices.Values(m.Skills))), m)
+			noteHolder(index.declared, declared, m)
 		}
 	}
 	index.require(evidence.RequiredSkills)

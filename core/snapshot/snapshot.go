@@ -97,7 +97,7 @@ func (c *Contents) Follow(since Since) {
 	for i := range c.Episodes {
 		c.Episodes[i].Agent = agents[c.Episodes[i].Agent]
 	}
-	c.Prices = nil // only a person removes one
+	c.Prices, c.Domains = nil, nil // only a person removes one
 }
 
 func rename(names map[int64]string, key int64, old string) string {
