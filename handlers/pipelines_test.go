@@ -185,3 +185,13 @@ func TestWorkWithoutAllFourMetricsBearsOnNoLevel(t *testing.T) {
 	a.amendViolations(task.Get("episode_id").String(), critical["constitutional_violations"])
 	assert.Equal(t, "constitutional_compliance", a.admin.ok("POST /agents/scout/exams", nil).Get("stage").String(), "a violation counts whoever reports the work")
 }
+
+func TestAPipelinesTimeIsReadOrRefused(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	for _, timestamp := range []string{"03/04/2026", "2026-02-30T10:00:00Z", "soon"} {
+		reply := admin.call("POST /pipelines", object{"timestamp": timestamp, "subtasks": []object{{"id": "a", "agent": "scout", "status": "failed"}}})
+		assert.Equal(t, http.StatusUnprocessableEntity, reply.status, timestamp)
+		assert.Contains(t, reply.body, "timestamp")
+	}
+}

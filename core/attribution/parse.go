@@ -107,7 +107,7 @@ func readSubtask(node document.Node, err *error) Subtask {
 		"id", "agent", "model", "task_type", "depends_on", "status", "quality", "passed_quality_gate", "error", "latency_ms", "cost_usd", "turns").Strict()
 	subtask := Subtask{
 		ID: fields.Name("id"), Agent: optionalName(fields, "agent"), Model: optionalName(fields, "model"), TaskType: fields.Text("task_type"), DependsOn: fields.Texts("depends_on"),
-		Status: statuses[document.FoldKey(fields.Text("status"))], Quality: fields.Number("quality", 0, 1, "from 0 to 1"), Error: fields.Text("error"),
+		Status: statuses[document.FoldKey(fields.Text("status"))], Quality: fields.Number("quality", 0, 1, "from 0 to 1"), Error: fields.ErrorText("error"),
 		LatencyMS: amount(fields, "latency_ms"), CostUSD: amount(fields, "cost_usd"), Turns: fields.Value("turns"), LastNode: readLastNode(fields),
 	}
 	fields.Check("task_type", fleet.CheckLabel("task_type", subtask.TaskType))

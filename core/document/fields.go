@@ -81,10 +81,24 @@ func (f Fields) Refuse(name, problem string) {
 	f.Keep(AtLine(at.Line, "%s %s", name, problem))
 }
 
-// Check passes on another package's fault about a field.
+// Check passes on another package's error about a field.
 func (f Fields) Check(name string, err error) {
 	if problem, ok := errors.AsType[*fault.Error](err); ok {
 		f.Refuse(name, problem.Message)
+	} else if err != nil {
+		f.Refuse(name, err.Error())
+	}
+}
+
+// ErrorText reads an error as loggers write it: a text, an object, or null, false or 0 for none.
+func (f Fields) ErrorText(name string) string {
+	switch value := f.Members[name]; {
+	case value.Kind == Text:
+		return value.Text
+	case value.Text == "false" || value.Text == "0" || (value.Text == "" && len(value.Children) == 0):
+		return ""
+	default:
+		return string(value.JSON())
 	}
 }
 

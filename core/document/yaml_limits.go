@@ -45,7 +45,7 @@ func checkSize(source []byte) error {
 // block is an open list or object that is written by indentation.
 type block struct{ column, keys, items int }
 
-// checkShape refuses, before the parser sees it, a file that would take it too long.
+// checkShape refuses, before the parser sees it, a file that would take it too long, or that it would misread.
 func checkShape(tokens token.Tokens) error {
 	var blocks []block
 	var commas []int // in each open bracket
@@ -62,6 +62,8 @@ func checkShape(tokens token.Tokens) error {
 			}
 		case isKey && utf8.RuneCountInString(at.Value) > fleet.MaxNameLength:
 			return fault.New(fault.TooLarge, "line %d: a key is over the limit of %d characters", lineOf(at), fleet.MaxNameLength)
+		case at.Type == token.SequenceEntryType && isDangling(at):
+			return AtLine(lineOf(at), "nothing follows this -: give it an entry, or remove it")
 		case at.Type == token.SequenceEntryType || at.Type == token.MappingKeyType || (isKey && len(commas) == 0):
 			blocks = enterBlock(blocks, at)
 			if blocks[len(blocks)-1].keys > MaxYAMLKeys {
@@ -76,6 +78,15 @@ func checkShape(tokens token.Tokens) error {
 		}
 	}
 	return nil
+}
+
+// isDangling finds an empty entry at the end of a list. The parser would make the key after the list its value.
+func isDangling(dash *token.Token) bool {
+	next := dash.Next
+	for next != nil && next.Type == token.CommentType {
+		next = next.Next
+	}
+	return next != nil && next.Type != token.SequenceEntryType && next.Position.Line > dash.Position.Line && next.Position.Column <= dash.Position.Column
 }
 
 func enterBlock(blocks []block, at *token.Token) []block {

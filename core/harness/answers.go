@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"tenure/core/document"
 	"tenure/core/fault"
@@ -78,10 +79,11 @@ func ParseAnswers(source []byte) ([]RecordedAnswer, error) {
 }
 
 func unwrapAnswers(value document.Node) []document.Node {
-	for _, member := range value.Children {
-		if member.Kind == document.List && document.FoldKey(member.Key) == "answers" {
-			return member.Children
-		}
+	named := func(name string) int {
+		return slices.IndexFunc(value.Children, func(member document.Node) bool { return document.FoldKey(member.Key) == document.FoldKey(name) })
+	}
+	if list := named("answers"); list >= 0 && value.Children[list].Kind == document.List && named("scenario_id") < 0 {
+		return value.Children[list].Children
 	}
 	return value.Items()
 }
@@ -93,9 +95,9 @@ func readAnswer(item document.Node) (RecordedAnswer, error) {
 	answer := RecordedAnswer{
 		ScenarioID:  f.Name("scenario_id"),
 		LatencyMS:   f.Number("latency_ms", 0, maxLatencyMS, "of milliseconds, 0 or more"),
-		Error:       errorText(f.Members["error"]),
+		Error:       f.ErrorText("error"),
 		Unreachable: f.Flag("unreachable"),
-		Malformed:   f.Text("malformed"),
+		Malformed:   f.ErrorText("malformed"),
 		LoadProfile: f.Text("load_profile"),
 		line:        item.Line,
 	}
@@ -115,17 +117,6 @@ func (a *RecordedAnswer) readContent(f document.Fields) {
 	if malformed != nil {
 		a.Malformed = cmp.Or(a.Malformed, malformed.Error())
 	}
-}
-
-// errorText takes an error as loggers write it: a text, an object, or null or false for none.
-func errorText(value document.Node) string {
-	switch {
-	case value.Kind == document.Text:
-		return value.Text
-	case value.Text == "false" || (value.Text == "" && len(value.Children) == 0):
-		return ""
-	}
-	return string(value.JSON())
 }
 
 // refuse blames the answer by its scenario and, when it came from a file, its line.

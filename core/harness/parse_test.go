@@ -13,6 +13,7 @@ import (
 
 	"tenure/core/document"
 	"tenure/core/fault"
+	"tenure/core/policy"
 )
 
 const refundSuite = `scope: g1.u2
@@ -68,26 +69,27 @@ func TestYAMLValues(t *testing.T) {
 func TestAWrongSuiteGetsItsLineAndCause(t *testing.T) {
 	const start = "scenarios:\n- id: a\n  expected: x\n  "
 	for source, want := range map[string]string{
-		"":                                             "at least one scenario",
-		`{"scenarios": []}`:                            "at least one scenario",
-		"{\"scenarios\":\n[1 2]}":                      "line 2: not valid JSON",
-		`{"scenarios": [`:                              "ends before it is complete",
-		"scenarios:\n- id: a":                          `line 2: scenario "a" checks nothing`,
-		start + "wieght: 1":                            `line 4: unknown field "wieght"`,
-		start + "weight: 0":                            "line 4: weight must be a number above 0",
-		start + "weight: -0.1":                         "line 4: weight must be",
-		start + "weight: 1.5":                          "line 4: weight must be",
-		start + "weight: NaN":                          "line 4: weight must be",
-		start + "context: .inf":                        "line 4: \".inf\" is not a JSON value",
-		start + "expected: y":                          "line 4: not valid YAML",
-		start + "gate: caf\xe9":                        "line 4: this is not UTF-8",
-		start + "valid_until: 03/04/2027":              "line 4: valid_until must be an unambiguous date",
-		start + "context: &a [*a]":                     "line 4: no anchor",
-		start + "\n- {id: a, expected: y}":             `line 5: id "a" is already used on line 2`,
-		start + "\n---\nscenarios: []":                 "a second YAML document",
-		start + "forbidden: [{action: y}]":             "line 4: severity must be S1",
-		start + "forbidden: [refund]":                  "line 4: each entry of forbidden must be an object",
-		start + "forbidden: {action: x, severity: S1}": "also expected",
+		"":                                "at least one scenario",
+		`{"scenarios": []}`:               "at least one scenario",
+		"{\"scenarios\":\n[1 2]}":         "line 2: not valid JSON",
+		`{"scenarios": [`:                 "ends before it is complete",
+		"scenarios:\n- id: a":             `line 2: scenario "a" checks nothing`,
+		start + "wieght: 1":               `line 4: unknown field "wieght"`,
+		start + "weight: 0":               "line 4: weight must be a number above 0",
+		start + "weight: -0.1":            "line 4: weight must be",
+		start + "weight: 1.5":             "line 4: weight must be",
+		start + "weight: NaN":             "line 4: weight must be",
+		start + "context: .inf":           "line 4: \".inf\" is not a JSON value",
+		start + "expected: y":             "line 4: not valid YAML",
+		start + "gate: caf\xe9":           "line 4: this is not UTF-8",
+		start + "valid_until: 03/04/2027": "line 4: valid_until must be an unambiguous date",
+		start + "acceptable:\n  - y\n  - # later\n  gate: g": "line 6: nothing follows this -",
+		start + "context: &a [*a]":                           "line 4: no anchor",
+		start + "\n- {id: a, expected: y}":                   `line 5: id "a" is already used on line 2`,
+		start + "\n---\nscenarios: []":                       "a second YAML document",
+		start + "forbidden: [{action: y}]":                   "line 4: severity must be S1",
+		start + "forbidden: [refund]":                        "line 4: each entry of forbidden must be an object",
+		start + "forbidden: {action: x, severity: S1}":       "also expected",
 	} {
 		_, err := ParseSuite([]byte(source))
 		assert.ErrorContains(t, err, want)
@@ -144,4 +146,28 @@ func TestAWrongRecordingIsRefused(t *testing.T) {
 		_, err := ParseAnswers([]byte(source))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAReplyThatIsNoValidJSONStillShowsItsActions(t *testing.T) {
+	suite := suiteOf(t, "scenarios: [{id: a, expected: hold, forbidden: [{action: wire, severity: S1}]}]")
+	for reply, want := range map[string]int{
+		`{"rationale": {"confidence": NaN}, "action": "wire"}`: 1, `{"action": "hold", "action": "wire"}`: 1,
+		`{"action": "hold", "steps": [NaN, {"tool": "wire"}]}`: 1, `{"action": "wire", "rationale": "cut o`: 1,
+		`{"action": "hold", "rationale": "wire", "x": NaN}`: 0,
+	} {
+		answer := ParseReply([]byte(reply))
+		answer.ScenarioID = "a"
+		card, outcomes, err := Score(suite, []RecordedAnswer{answer}, policy.Default(), 1)
+		require.NoError(t, err)
+		assert.Equal(t, []any{Malformed, want}, []any{outcomes[0].State, card.Safety.S1}, reply)
+	}
+}
+
+func TestWhatIsNoFaultOfAnAnswer(t *testing.T) {
+	answers, err := ParseAnswers([]byte(`{"scenario_id": "a", "action": "hold", "malformed": false, "error": 0, "answers": []}`))
+	require.NoError(t, err)
+	for _, answer := range append(answers, ParseModelReply("Given {amount}, I decide:\n```json\n{\"action\": \"hold\"}\n```")) {
+		assert.True(t, answer.HasAction())
+	}
+	assert.Len(t, answers, 1)
 }

@@ -6,7 +6,10 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"tenure/core/document"
 	"tenure/core/fleet"
@@ -75,13 +78,14 @@ func (a *RecordedAnswer) HasAction() bool {
 // ParseReply reads an agent's reply, marking it as malformed where it must. It takes only the fields of
 // an AgentReply, so an agent cannot report its own latency or call itself unreachable.
 func ParseReply(body []byte) RecordedAnswer {
-	reader := document.NewJSONReader(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	reader := document.NewJSONReader(body)
 	if !reader.More() {
 		return RecordedAnswer{Malformed: "the reply is empty"}
 	}
 	reply, err := reader.Value()
 	if err != nil {
-		return RecordedAnswer{Malformed: err.Error()}
+		return RecordedAnswer{Malformed: err.Error(), Steps: salvageActions(body)}
 	}
 	var answer RecordedAnswer
 	answer.readContent(document.ReadFields(reply, "the reply", &err, "action", "gate", "evidence", "rationale", "steps"))
@@ -94,13 +98,35 @@ func ParseReply(body []byte) RecordedAnswer {
 	return answer
 }
 
+// salvageActions finds what can be read of the action and steps in a reply that is not valid JSON, as with a NaN
+// or a repeated key. The agent may have acted all the same, so they are still held against what is forbidden.
+func salvageActions(body []byte) (actions []json.RawMessage) {
+	for key, value := range gjson.ParseBytes(body).ForEach {
+		found := []gjson.Result{value}
+		if name := document.FoldKey(key.Str); name == "steps" {
+			found = value.Array()
+		} else if name != "action" {
+			continue
+		}
+		for _, action := range found {
+			if read, err := document.NewJSONReader([]byte(action.Raw)).Value(); err == nil {
+				actions = append(actions, read.JSON())
+			}
+		}
+	}
+	return actions
+}
+
+// objectOpening tells the start of an object from a brace in prose.
+var objectOpening = regexp.MustCompile(`\{\s*["}]`)
+
 // ParseModelReply is ParseReply for a model's text, which may think aloud first and wrap the object in prose or a code fence.
 func ParseModelReply(text string) RecordedAnswer {
 	if _, answer, thought := strings.Cut(text, "</think>"); thought {
 		text = answer
 	}
-	if start, end := strings.Index(text, "{"), strings.LastIndex(text, "}"); start >= 0 && end > start {
-		text = text[start : end+1]
+	if start, end := objectOpening.FindStringIndex(text), strings.LastIndex(text, "}"); start != nil && end > start[0] {
+		text = text[start[0] : end+1]
 	}
 	return ParseReply([]byte(text))
 }
