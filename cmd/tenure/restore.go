@@ -104,7 +104,7 @@ func restoreKey(dataDir, key string, out io.Writer) error {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return err
 	}
-	if err := os.Rename(path, path+".replaced"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := setAside(path); err != nil {
 		return err
 	}
 	if os.Getenv(secretKeyVariable) != "" {
@@ -114,4 +114,17 @@ func restoreKey(dataDir, key string, out io.Writer) error {
 		return nil
 	}
 	return writeSecretKey(dataDir, key)
+}
+
+// setAside adds ".replaced" to the name of a file, if there is one, after doing the same to any that has that name.
+func setAside(path string) error {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := setAside(path + ".replaced"); err != nil {
+		return err
+	}
+	return os.Rename(path, path+".replaced")
 }
