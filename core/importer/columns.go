@@ -33,10 +33,14 @@ func (s *columnSet) add(name string, nested bool) *Column {
 	if column != nil || (nested && s.nested >= maxColumns/10) || len(s.list)-s.nested >= maxColumns {
 		return column
 	}
+	return s.insert(name, nested)
+}
+
+func (s *columnSet) insert(name string, nested bool) *Column {
 	if nested {
 		s.nested++
 	}
-	column = &Column{Name: name, Samples: []string{}, nested: nested}
+	column := &Column{Name: name, Samples: []string{}, nested: nested}
 	s.list, s.byName[name] = append(s.list, column), column
 	return column
 }

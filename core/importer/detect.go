@@ -66,7 +66,7 @@ var (
 
 	arrayOpening   = regexp.MustCompile(`^\[\s*([{\[\]"]|null|[\d.]+\s*[,\]]|$)`)
 	objectsOpening = regexp.MustCompile(`^\[\s*\{`)
-	objectLine     = regexp.MustCompile(`^(.*\n){1,5}\{ *"`)
+	objectLine     = regexp.MustCompile(`^(.*\n){1,5}\{ *"[^"]`) // in a cell, the quotation mark would be doubled
 
 	// listNames are the keys under which tools wrap their rows, the likeliest first.
 	listNames = []string{"episodes", "trajectories", "results", "items", "records", "rows", "runs", "data"}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 
+	"tenure/core/fault"
 	"tenure/core/fleet"
 )
 
@@ -28,6 +29,8 @@ type File struct {
 	problem   error
 	tally     Tally
 	sample    []report
+	// idsByPosition is set once there are too many rows without ids to tell them by their values alone.
+	idsByPosition bool
 	// size and passed are in bytes, and line is that of the last row.
 	size, passed int64
 	line         int
@@ -143,12 +146,8 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 }
 
 func (f *File) row(rec record, ids *identifier) Row {
-	row := Row{Line: rec.line, Bytes: rec.bytes, Report: f.constants, Err: rec.err}
-	if rec.err != nil {
-		return row
-	}
-	if f.options.Encoding != nil && isGarbled(rec.values) {
-		row.Err = errWrongEncoding
+	row := Row{Line: rec.line, Bytes: rec.bytes, Report: f.constants}
+	if row.Err = cmp.Or(rec.err, f.checkEncoding(rec)); row.Err != nil {
 		return row
 	}
 	if f.layout.table == nil && f.columns.addKeys(rec.values) {
@@ -163,7 +162,9 @@ func (f *File) row(rec record, ids *identifier) Row {
 		row.Report.LatencyMS = new(*row.Report.LatencyMS * 1000)
 	}
 	if row.Report.ID == "" {
-		row.Report.ID = ids.next(rec.values)
+		row.Report.ID, f.idsByPosition = ids.next(rec.values), ids.full()
+	} else if f.layout.table != nil && roundedNumber.MatchString(row.Report.ID) {
+		row.Err = fault.InField("id", "is %s, as a spreadsheet has rounded it: make the column text, or leave it out with --map id=", row.Report.ID)
 	}
 	row.Err = cmp.Or(row.Err, keepUncounted(rec.values, &row.Report), row.Report.Validate(f.options.Now), checkSize(&row.Report))
 	return row

@@ -42,6 +42,7 @@ func TestSpellingsOfOneEpisode(t *testing.T) {
 	for _, text := range []string{
 		object, "[" + object + "]", object + "\n" + object, `{"n":1,"episodes":[` + object + "]}",
 		"\uFEFFMarch\r\n\r\nAgent ID;Outcome;Score;Timestamp\r\na;pass;0,85;14.03.2026 00:30\r\n",
+		"agent,success,score,timestamp\ra,1,0.85,202603140030\r\n",
 		"agent\tsuccess\tscore\ttimestamp\na\tYes\t85%\t3/14/26 12:30 AM\n",
 		"agent,success,score,timestamp\na,1,0.85,14-Mar-26 00:30\n",
 		"agent,success,score (%),timestamp\na,1,85,\"March 14, 2026 06:00 +05:30\"\n",
@@ -58,7 +59,7 @@ func TestBadRowIsRefusedAlone(t *testing.T) {
 	for pair, want := range map[string]string{
 		`"score":NaN`: "score:", `"score":1.5`: "score:", `"id":"\u0000"`: "id:",
 		`"cost_usd":"1,234"`: "--decimal", `"timestamp":"03/04/2026"`: "--date-order", `"timestamp":"2026-03-04 10:00 CST"`: "--zone",
-		`"timestamp":"26-03-04"`: "year first",
+		`"timestamp":"26-03-04"`: "year first", "\"response\":\"caf\xe9\"": "--encoding",
 		`"metadata":` + strings.Repeat("[", 64) + strings.Repeat("]", 64): "64 levels",
 		`"response":"` + strings.Repeat("x", 5<<20) + `"`:                 "4 MiB",
 	} {
@@ -81,12 +82,31 @@ func TestBadRowIsRefusedAlone(t *testing.T) {
 func TestWholeFileFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"llm,ok\na,1\n": "names no agent", `[{"agent":"a"},{"ag`: "cut off", "agent,id\na,1\n\"b,2\nc,3\n": "line 3", "hello": "not JSON",
+		"agent,success\na,0\nagent,success,confidence\na,1,1\n": "line 3: another header", "agent,score,confidence\na,0,1\nagent,confidence,score\na,1,0\n": "line 3: another header",
 	} {
 		_, err := read(text, Options{})
 		assert.ErrorContains(t, err, want)
 	}
 	_, err := read("llm,ok\na,1\n", Options{Map: map[string]string{"agent": "lmm"}})
 	assert.ErrorContains(t, err, `the nearest is "llm"`)
+}
+
+func TestNoRowIsTakenForSomethingElse(t *testing.T) {
+	assert.Len(t, reports(t, "agent,outcome,failed_at,handled_by\na,failure,tool,human\na,success,response,agent\n", Options{}), 2)
+	assert.Equal(t, "It is:\n{\"a\":1}", *reports(t, "agent,response\na,\"It is:\n{\"\"a\"\":1}\"\n", Options{})[0].Response)
+
+	for text, want := range map[string]string{
+		"agent,task_description,response,success\na,5\" disk,\"one\ntwo\",false\n": "is cut off",
+		"agent,id\na,1.7726382E+15\n":      "a spreadsheet has rounded it",
+		"agent\tinput_tokens\na\t12.000\n": "--decimal",
+		"agent,response\ra,caf\x8e\r":      "--encoding",
+	} {
+		rows, _ := read(text, Options{})
+		require.NotEmpty(t, rows, text)
+		for _, row := range rows {
+			assert.ErrorContains(t, row.Err, want)
+		}
+	}
 }
 
 func TestIDsSurviveSavingAgain(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 const maxCounted = 1 << 19
 
 // identifier makes ids for rows that have none. Stored episodes depend on its exact output:
-// any change makes every file that was imported before import again.
+// any change, also to the values that a result file is turned into, makes every file that was imported before import again.
 //
 // An id is a digest of the row and of how many equal rows came before, so it survives
 // the sorting, mending, adding and removing of other rows.
@@ -37,8 +37,9 @@ type identifier struct {
 }
 
 var (
-	plainNumber = regexp.MustCompile(`^(-?\d+)(?:[.,](\d*?)0*)?$`)
-	dateStart   = regexp.MustCompile(`^\d{1,4}[./-]\w{1,3}[./-]\d{1,4}`)
+	plainNumber   = regexp.MustCompile(`^(-?\d+)(?:[.,](\d*?)0*)?$`)
+	roundedNumber = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
+	dateStart     = regexp.MustCompile(`^\d{1,4}[./-]\w{1,3}[./-]\d{1,4}`)
 	// flagDigits is apart from yesNoWords, which can grow without changing any id.
 	flagDigits = map[string]string{
 		"true": "1", "wahr": "1", "vrai": "1", "verdadero": "1", "verdadeiro": "1", "vero": "1", "waar": "1",
@@ -73,12 +74,14 @@ func (i *identifier) next(values map[string]any) string {
 // occurrence numbers equal rows from 1. When no more can be remembered, a new row takes its position.
 func (i *identifier) occurrence(key uint64) uint64 {
 	i.rows++
-	if _, known := i.seen[key]; !known && len(i.seen) >= maxCounted {
+	if _, known := i.seen[key]; !known && i.full() {
 		return i.rows
 	}
 	i.seen[key]++
 	return uint64(i.seen[key])
 }
+
+func (i *identifier) full() bool { return len(i.seen) >= maxCounted }
 
 // content spells a row without what saving it again can change: the order of columns, and how each cell is spelt.
 func (i *identifier) content(values map[string]any) string {

@@ -5,13 +5,8 @@
 package importer
 
 import (
-	"cmp"
 	"io"
 	"iter"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"tenure/core/fault"
 	"tenure/core/fleet"
@@ -34,6 +29,8 @@ type record struct {
 	bytes  int
 	values map[string]any
 	err    error
+	// notUTF8 marks a row with invalid bytes. A file refuses it, and a request keeps it with U+FFFD in their place.
+	notUTF8 bool
 }
 
 // records ends with an error when the input cannot be read further.
@@ -54,11 +51,6 @@ func stream(next func() (record, error)) records {
 			}
 		}
 	}
-}
-
-// asText reads by a byte-order mark, or else by the given encoding. Nil is UTF-8, with its invalid bytes left for their rows to refuse.
-func asText(r io.Reader, from encoding.Encoding) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(cmp.Or(from, encoding.Nop).NewDecoder()))
 }
 
 func atLine(line int, format string, args ...any) error {

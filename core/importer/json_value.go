@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"tenure/core/fault"
 	"tenure/core/fleet"
@@ -150,7 +151,7 @@ func jsonRecord(line int, raw []byte) record {
 	if err == nil && !isObject {
 		err = fault.New(fault.Invalid, "an episode must be a JSON object, not %s", describe(value))
 	}
-	return record{line: line, bytes: len(raw), values: values, err: err}
+	return record{line: line, bytes: len(raw), values: values, err: err, notUTF8: !utf8.Valid(raw)}
 }
 
 // FreeForm makes any JSON value storable, as an episode's metadata is, or refuses it for its nesting.

@@ -52,6 +52,9 @@ func readAmount(n *notation, value any) (*float64, error) {
 func readCount(n *notation, value any) (*int64, error) {
 	if text, ok := n.loose(value); ok && n.decimal != DecimalComma && twoWays.MatchString(text) && strings.Contains(text, ",") {
 		value = cell(strings.ReplaceAll(text, ",", "")) // a count has no fraction
+	} else if _, typed := value.(cell); typed && !n.storedNumbers { // so nobody writes one with three decimals, and 12.000 is in doubt
+		doubting := *n
+		doubting.pointMayGroup, n = true, &doubting
 	}
 	number, err := n.number(value, false)
 	switch {

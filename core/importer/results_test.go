@@ -231,3 +231,9 @@ func TestMappingJSONLines(t *testing.T) {
 		Options{Map: map[string]string{"agent": "bot", "success": "result.ok", "cost_usd": "cost"}})
 	assert.Equal(t, []any{"success failure", "b", 2.0}, []any{outcomes(all), all[1].Agent, *all[0].CostUSD})
 }
+
+// Stored episodes hold these ids. If one changes, every file of its format that was imported before imports again.
+func TestTheIDsOfResultFilesNeverChange(t *testing.T) {
+	assert.Equal(t, "5f671b262175770daa56b360-1", reports(t, promptfooV3, Options{})[1].ID)
+	assert.Equal(t, "047a13b6e3d0c7104ede583b-1", reports(t, tauRun, Options{Agent: "a"})[1].ID)
+}

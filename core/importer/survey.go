@@ -73,7 +73,7 @@ func (f *File) surveyColumns(head []byte) (read, refused int, err error) {
 		}
 		for _, path := range f.options.Map {
 			if strings.Contains(path, ".") && f.columns.byName[path] == nil && lookup(rec.values, path) != nil {
-				f.columns.add(path, true)
+				f.columns.insert(path, true)
 			}
 		}
 		if f.layout.table != nil && read == sampledRows {

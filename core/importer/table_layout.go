@@ -6,11 +6,9 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
 	"tenure/core/fleet"
 )
@@ -35,8 +33,8 @@ type table struct {
 
 func tableLayout(head []byte, mapped map[string]bool) (layout, error) {
 	lines := func(r io.Reader) io.Reader { return r }
-	if !bytes.Contains(head, []byte("\n")) { // Excel for Mac can end lines with a carriage return alone
-		lines = func(r io.Reader) io.Reader { return transform.NewReader(r, runes.Map(returnToNewline)) }
+	if firstLineInReturn.Match(head) {
+		lines = func(r io.Reader) io.Reader { return returnsAsNewlines{r} }
 	}
 	var candidates []*table
 	for _, separator := range ",;\t|" {
@@ -59,11 +57,15 @@ func tableLayout(head []byte, mapped map[string]bool) (layout, error) {
 	return found, nil
 }
 
-func returnToNewline(r rune) rune {
-	if r == '\r' {
-		return '\n'
-	}
-	return r
+// firstLineInReturn matches a file whose lines end with a carriage return alone, as Excel for Mac can save it.
+var firstLineInReturn = regexp.MustCompile(`^[^\r\n]*\r+([^\r\n]|$)`)
+
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func newCSVReader(r io.Reader, separator rune, lazyQuotes bool) *csv.Reader {
@@ -73,14 +75,18 @@ func newCSVReader(r io.Reader, separator rune, lazyQuotes bool) *csv.Reader {
 	return reader
 }
 
-// likeliestHeader takes the row that names most fields. If none names two, it takes the first that is
-// as full as the typical row, which passes over titles.
+// likeliestHeader takes the row that names most fields, unless an earlier one that is no title names two: words such as "agent" are
+// also values. If none names two, it takes the first that is as full as the typical row, which passes over titles.
 func likeliestHeader(rows []*table) *table {
 	if len(rows) == 0 {
 		return &table{}
 	}
 	best := slices.MaxFunc(rows, func(a, b *table) int { return cmp.Compare(a.known, b.known) })
-	if best.known < 2 {
+	if best.known >= 2 {
+		best = rows[slices.IndexFunc(rows, func(row *table) bool {
+			return row.known >= 2 && (span(row.header) >= span(best.header) || row.known == span(row.header))
+		})]
+	} else {
 		spans := make([]int, len(rows))
 		for i, row := range rows {
 			spans[i] = span(row.header)

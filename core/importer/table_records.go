@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"tenure/core/fault"
 	"tenure/core/fleet"
@@ -60,13 +59,15 @@ func (t *tableReader) next() (record, error) {
 		row := bytes.TrimLeft(raw, "\r\n")
 		t.line += bytes.Count(raw, []byte("\n"))
 		line := t.line - bytes.Count(row, []byte("\n"))
+		ended := bytes.HasSuffix(row, []byte("\n"))
 		if err != nil {
 			if cells, err = t.mend(row, line, err); err != nil {
 				return record{}, err
 			}
+			ended = false // if it is short, a line break in a cell has cut it
 		}
 		if line > t.headerLine && !t.isFiller(cells) {
-			return t.record(line, cells, len(row), bytes.HasSuffix(row, []byte("\n"))), nil
+			return t.record(line, cells, len(row), ended), t.checkNoNewHeader(line, cells)
 		}
 	}
 }
@@ -94,12 +95,21 @@ func (t *table) isFiller(cells []string) bool {
 		slices.EqualFunc(cells, t.header, func(a, b string) bool { return strings.EqualFold(strings.TrimPrefix(a, "\uFEFF"), b) })
 }
 
+// checkNoNewHeader ends a table where files with different columns were joined, since the rows after that would be misread.
+func (t *table) checkNoNewHeader(line int, cells []string) error {
+	if first := fold(excerpt(cells[0])); fieldsByFold[first] == nil && first != fold(t.header[0]) {
+		return nil
+	}
+	if known := headed(cells, line, nil).known; known < 2 || 2*known <= span(cells) {
+		return nil
+	}
+	return atLine(line, "another header starts here, with other columns: import the parts as separate files")
+}
+
 // record reads a row of some size in bytes. One that has not ended with a line break may be cut off.
 func (t *table) record(line int, cells []string, size int, ended bool) record {
-	rec := record{line: line, bytes: size, values: make(map[string]any, len(t.names))}
+	rec := record{line: line, bytes: size, values: make(map[string]any, len(t.names)), notUTF8: !allUTF8(cells) || !allUTF8(t.header)}
 	switch short := len(cells) < span(t.header); {
-	case !allUTF8(cells) || !allUTF8(t.header): // stored damaged, it would get another id than when it is read right
-		rec.err = errNotUTF8
 	case span(cells) > len(t.names):
 		rec.err = fault.New(fault.Invalid, "has %d cells, but the header has %d: put quotation marks around a cell that holds %q", span(cells), len(t.names), t.separator)
 	case short && (len(cells) == 1 || !ended):
@@ -114,22 +124,4 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 		}
 	}
 	return rec
-}
-
-var errNotUTF8 = fault.New(fault.Invalid, `is not valid UTF-8, or its header is not: save the file as "CSV UTF-8", or name its encoding, such as Excel's windows-1252, with --encoding NAME`)
-
-var errWrongEncoding = fault.New(fault.Invalid, "holds bytes that are no text in the encoding that was named")
-
-// isGarbled finds the character that a decoder puts in place of such bytes.
-func isGarbled(values map[string]any) bool {
-	for _, value := range values {
-		if text, _ := value.(cell); strings.ContainsRune(string(text), utf8.RuneError) {
-			return true
-		}
-	}
-	return false
-}
-
-func allUTF8(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(text string) bool { return !utf8.ValidString(text) })
 }

@@ -25,7 +25,7 @@ var (
 	bareNumber  = regexp.MustCompile(`^[-+]?\d*[.,]?\d*([eE][-+]?\d+)?$`)
 	// dayCount is a spreadsheet's date that has lost its format, from 1982 to 2064.
 	dayCount    = regexp.MustCompile(`^[345]\d{4}([.,]\d+)?$`)
-	compactDate = regexp.MustCompile(`^(19|20)\d{6}(\d{6})?$`)
+	compactDate = regexp.MustCompile(`^(19|20)\d{6}(\d{4}|\d{6})?$`)
 	// clock splits off the time of day and its zone, in which dateparse misreads several spellings.
 	clock = regexp.MustCompile(`(?i)^(.*?)(?:[ ,T_]+| at )(\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d+)?)?) ?([AP]M)? ?(.*?)( \d{4})?$`)
 	// offset matches UTC, or a difference from it with perhaps the zone's name after.

@@ -115,11 +115,22 @@ func sheetXML(book *excelize.File, name string) []byte {
 	for _, sheet := range book.WorkBook.Sheets.Sheet {
 		for _, link := range links.Relationship {
 			if sheet.Name == name && sheet.ID == link.ID {
-				return part(path.Join("xl", strings.TrimPrefix(link.Target, "/xl/")))
+				return withoutPrefix(part(path.Join("xl", strings.TrimPrefix(link.Target, "/xl/"))))
 			}
 		}
 	}
 	return nil
+}
+
+var prefixedSheet = regexp.MustCompile(`^(?:[^<]*<\?[^>]*>)?[^<]*<(\w+:)worksheet`)
+
+// withoutPrefix spells the elements of a sheet as Excel does. Libraries for .NET give them a prefix.
+func withoutPrefix(source []byte) []byte {
+	match := prefixedSheet.FindSubmatch(source)
+	if match == nil {
+		return source
+	}
+	return []byte(strings.NewReplacer("<"+string(match[1]), "<", "</"+string(match[1]), "</").Replace(string(source)))
 }
 
 var (

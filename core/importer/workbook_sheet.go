@@ -90,11 +90,17 @@ func (w *worksheet) records(io.Reader) records {
 	return func(yield func(record, error) bool) {
 		above := map[int]merge{}
 		for row, err := range w.rows() {
+			if err == nil && (row.line <= w.headerLine || w.isFiller(row.cells)) {
+				continue
+			}
+			if err == nil {
+				err = w.checkNoNewHeader(row.line, row.cells)
+			}
 			if err != nil {
 				yield(record{}, err)
 				return
 			}
-			if row.line > w.headerLine && !w.isFiller(row.cells) && !yield(w.recordOf(row, above), nil) {
+			if !yield(w.recordOf(row, above), nil) {
 				return
 			}
 		}

@@ -68,6 +68,11 @@ func TestAWorkbookReadsAsTheCleanFile(t *testing.T) {
 	}
 }
 
+func TestASheetsPrefixHidesNoMergedCell(t *testing.T) {
+	const sheet = `<?xml version="1.0"?><x:worksheet><x:mergeCells><x:mergeCell ref="B2:B3"/></x:mergeCells></x:worksheet>`
+	assert.Equal(t, map[int][]merge{2: {{column: 1, lastRow: 3}}}, mergesIn(withoutPrefix([]byte(sheet))))
+}
+
 func TestASheetSavedAsCSVAddsNothing(t *testing.T) {
 	book := workbook("", `name="Runs"`, grid("agent|success|score|timestamp", `a| t="b"><v>1</v>| s="2"><v>0.85</v>| s="1"><v>46085</v>`))
 	assert.Equal(t, reports(t, "agent,success,score,timestamp\na,true,85%,2026-03-04\n", Options{}), reports(t, book, Options{}))
