@@ -59,7 +59,7 @@ type countedTally struct {
 func (s Leaderboards) ScoredRuns(suite evaluation.Suite, agentIDs []int64) ([]harness.ScoredRun, error) {
 	return list[harness.ScoredRun](s.tx, `
 		SELECT a.name AS agent, r.id AS run_id, r.finished_at AS at, card->>'status' AS status,
-		       card->'metrics' AS metrics, card->'cas' AS cas, card->'interval' AS interval, card->>'scenarios_digest' AS digest,
+		       card->'metrics' AS metrics, card->'cas' AS cas, card->'interval' AS interval, card->'scenarios_digest' AS digest,
 		       r.agent_id IN (SELECT agent_id FROM runs WHERE workspace_id = $1 AND suite_id = $2 AND `+standingFailure+`) AS unsafe
 		FROM runs r JOIN agents a ON a.id = r.agent_id, coalesce(r.composed, r.scorecard) card
 		WHERE r.workspace_id = $1 AND r.suite_id = $2 AND r.suite_version = $3 AND r.agent_id = ANY($4)

@@ -33,7 +33,8 @@ func (s Spread) UpperBound(confidence float64) float64 { return 2*s.Mean - s.Low
 
 // Interval is Student's 95% interval of the mean, cut off at the least and the most that a value can be.
 func (s Spread) Interval(least, most float64) Interval {
-	return Interval{Low: max(least, s.LowerBound(0.975)), High: min(most, s.UpperBound(0.975))}
+	low := s.LowerBound(0.975) // once, as the quantile is most of an assessment's work
+	return Interval{Low: max(least, low), High: min(most, 2*s.Mean-low)}
 }
 
 // ChanceOfDrop is the one-sided p-value that one new value lies so far under the mean.
