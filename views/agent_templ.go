@@ -176,7 +176,7 @@ func Agent(report core.AgentReport) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if len(report.History) == 0 {
+				if !slices.ContainsFunc(report.History, func(point graduation.Point) bool { return point.Score != nil }) {
 					templ_7745c5c3_Err = ui.Empty("Nothing to draw yet", "The line starts once the window is full.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

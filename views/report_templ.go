@@ -28,7 +28,7 @@ func reportFigures(report weekly.Report) []ui.Figure {
 		success,
 		{Label: "Episodes", Value: ui.Count(now.Episodes), Note: "the week before: " + ui.Count(before.Episodes)},
 		{Label: "Spend", Value: ui.Money(now.CostUSD), Note: "the week before: " + ui.Money(before.CostUSD)},
-		{Label: "Regressions", Value: ui.Count(len(report.Regressions)), Note: "a run fell or was blocked"},
+		{Label: "Regressions", Value: ui.Count(len(report.Regressions)), Note: "falls and blocks among the runs"},
 	}
 }
 

@@ -121,7 +121,7 @@ func runNotice(run evaluation.Run) templ.Component {
 
 // scenariosBehind leads to what changed since the run that a regression was found against, and otherwise to the calls with faults, worst first.
 func scenariosBehind(ctx context.Context, run evaluation.Run) string {
-	if found := run.Regression; found != nil && len(found.Regressed) > 0 && len(found.BaselineRuns) > 0 {
+	if found := run.Regression; found != nil && len(found.Regressed) > 0 && found.Method != harness.AgainstLastSample {
 		return ui.Query(ui.Path(ctx, "runs", run.ID, "comparison"), "with", fmt.Sprint(found.BaselineRuns[0]))
 	}
 	return ui.Path(ctx, "runs", run.ID) + "#calls"

@@ -21,7 +21,7 @@ func (p Period) Bounds(zone *time.Location) (start, end *time.Time, err error) {
 		return nil, nil, err
 	}
 	if start != nil && end != nil && !start.Before(*end) {
-		return nil, nil, fault.InField("to", "cannot be before from")
+		return nil, nil, fault.InField("to", "must not be earlier than “From”")
 	}
 	return start, end, nil
 }
