@@ -96,12 +96,12 @@ func (a *asking) rule(tx *store.Tx) (err error) {
 
 // follow gives the outcome of an earlier request. One that lapsed does not hold back an agent that no longer has to ask.
 func (a *asking) follow(earlier approval.Approval) {
-	free := a.ruling.Decision == graduation.Allow
+	free, another := a.ruling.Decision == graduation.Allow, earlier.Evidence.Action.Digest != a.digest()
 	decision, reason := graduation.Deny, ""
 	switch {
-	case free && earlier.Status != approval.Rejected:
+	case free && (another || earlier.Status != approval.Rejected):
 		return
-	case earlier.Evidence.Action.Digest != a.digest():
+	case another:
 		reason = "This request_id was used for another action or other details; use a new one."
 	case earlier.Status == approval.Pending:
 		decision, reason = graduation.NeedsApproval, "It is waiting for a reviewer. Ask again later."

@@ -113,7 +113,9 @@ func (a attempter) run(ctx context.Context) error {
 	case err != nil:
 		return cmp.Or(lost, err)
 	}
-	if err := a.db.Write(lasting, a.workspace, func(tx *store.Tx) error { return a.settle(tx, attempt) }); err != nil {
+	settling, cancel := context.WithTimeout(lasting, bulkTimeout) // it may wait for a change that locks the whole fleet
+	defer cancel()
+	if err := a.db.Write(settling, a.workspace, func(tx *store.Tx) error { return a.settle(tx, attempt) }); err != nil {
 		return err
 	}
 	return a.learnLengths(lasting, a.workspace, []string{claimed.task.TaskType})
@@ -134,6 +136,7 @@ func (a attempter) claim(tx *store.Tx) (*call, error) {
 	if err != nil || claims == nil {
 		return nil, err
 	}
+	resumed := task.Status == director.Running
 	if task.Status = director.Running; *claims > maxTaskClaims {
 		task.Stop(director.Failed, fmt.Sprintf("It was interrupted %d times at the same attempt; the server's log says why.", maxTaskClaims), tx.Now)
 		return nil, endTasks(tx, []director.Task{task})
@@ -154,6 +157,9 @@ func (a attempter) claim(tx *store.Tx) (*call, error) {
 			return nil, cmp.Or(err, errLeaseLost)
 		}
 		return &call{task: task, endpoint: *agent.Endpoint}, nil
+	case len(task.Attempts) == 0 && resumed:
+		task.Stop(director.Blocked, fmt.Sprintf("It was interrupted, and %s may have acted on it, so it goes to no other agent by itself. %s", *task.Agent, choice.Reason), tx.Now)
+		return nil, endTasks(tx, []director.Task{task})
 	case len(task.Attempts) == 0:
 		return nil, reroute(tx, []director.Task{task})
 	}

@@ -67,7 +67,7 @@ func (s *shift) round(ctx context.Context, db *store.DB) error {
 	ids := slices.Collect(maps.Keys(s.running))
 	s.mutex.Unlock()
 	began := time.Now()
-	err := db.Write(ctx, nowhere, func(tx *store.Tx) error {
+	err := db.Heartbeat().Write(ctx, nowhere, func(tx *store.Tx) error {
 		if err := tx.VouchForJobs(ids); err != nil || s.steadySince.IsZero() || time.Since(s.steadySince) < leaseLength {
 			return err
 		}

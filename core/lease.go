@@ -40,7 +40,7 @@ func (s service) hold(ctx context.Context, workspace auth.Workspace, renew func(
 			case <-held.Done():
 				return
 			case asked := <-time.After(renewEvery):
-				if err := s.db.Write(held, workspace, renew); err == nil {
+				if err := s.db.Heartbeat().Write(held, workspace, renew); err == nil {
 					lapse.Reset(time.Until(asked.Add(safeFor)))
 				} else if errors.Is(err, errLeaseLost) {
 					cancel(err)

@@ -97,7 +97,7 @@ func (s People) SetRole(ctx context.Context, actor auth.Actor, userID int64, rol
 		}
 		summary := fmt.Sprintf("Changed the role of %s from %s to %s", member.Name, member.Role, role)
 		member.Role, member.ByGroups = role, false
-		if err := tx.Members().Put(userID, role); err != nil {
+		if err := cmp.Or(tx.Members().Put(userID, role), tx.Links().DeleteSetUp(userID)); err != nil {
 			return member, err
 		}
 		return member, note(tx, actor, "person.role_changed", summary)
@@ -111,7 +111,7 @@ func (s People) Remove(ctx context.Context, actor auth.Actor, userID int64) erro
 		if err != nil {
 			return err
 		}
-		if err := tx.Members().Remove(userID); err != nil {
+		if err := cmp.Or(tx.Members().Remove(userID), tx.Links().DeleteSetUp(userID)); err != nil {
 			return err
 		}
 		return note(tx, actor, "person.removed", "Removed "+member.Name+" from the workspace")

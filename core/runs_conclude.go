@@ -110,7 +110,7 @@ func lockRun(tx *store.Tx, id int64) (evaluation.Run, error) {
 	return tx.Runs().Lock(id)
 }
 
-// endEarly ends a run from lockRun before its last call. An S1 among its saved answers stands, so that stopping a run cannot hide one.
+// endEarly ends a run from lockRun before its last call. An S1 among its saved answers stands; the batch under way is lost.
 func endEarly(tx *store.Tx, actor auth.Actor, run evaluation.Run, status harness.RunStatus, summary string) error {
 	if run.CallsDone == 0 {
 		return endUnscored(tx, actor, run, status, summary)

@@ -67,6 +67,7 @@ func gateEvidence(tx *store.Tx, run evaluation.Run, score runScore) (evidence ha
 func releaseSubject(run evaluation.Run) string { return strconv.FormatInt(run.SuiteID, 10) }
 
 // referRelease supersedes the waiting escalation of a run's agent and suite, and returns the request that decides this run, if any.
+// A run that a later one has overtaken leaves that one's request alone, unless it blocks the same version.
 // CI sets a version and starts a run, so the run that the version triggers joins that one's request and does not end it.
 func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict harness.GateVerdict, current policy.Policy) (*int64, error) {
 	pending, err := tx.Approvals().LockPending([]int64{run.AgentID}, approval.ReleaseEscalation)
@@ -76,6 +77,9 @@ func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict har
 	if i := slices.IndexFunc(pending, func(request approval.Approval) bool { return request.Subject == releaseSubject(run) }); i >= 0 {
 		if run.Trigger == evaluation.OnVersion && addsNothingGrave(run, verdict, pending[i].Evidence.Release) {
 			return joinEscalation(tx, gate, pending[i].ID, run, verdict)
+		}
+		if waiting := pending[i].Evidence.Release; waiting.RunID > run.ID && (waiting.AgentVersion != run.AgentVersion || verdict.Decision != harness.Block) {
+			return nil, remarkOnRun(tx, gate, pending[i].ID, fmt.Sprintf("The earlier run %d has ended since. %s", run.ID, verdict.Summary))
 		}
 		if err := supersede(tx, gate, &pending[i], fmt.Sprintf("run %d gave a newer verdict", run.ID)); err != nil {
 			return nil, err
@@ -94,11 +98,15 @@ func addsNothingGrave(run evaluation.Run, verdict harness.GateVerdict, waiting *
 }
 
 func joinEscalation(tx *store.Tx, gate auth.Actor, requestID int64, run evaluation.Run, verdict harness.GateVerdict) (*int64, error) {
-	text := fmt.Sprintf("The new version also started run %d. %s", run.ID, verdict.Summary)
-	if err := tx.Approvals().AddComment(requestID, approval.Comment{Author: gate.Name, Text: text, At: tx.Now}); err != nil || verdict.Decision != harness.Escalate {
+	err := remarkOnRun(tx, gate, requestID, fmt.Sprintf("The new version also started run %d. %s", run.ID, verdict.Summary))
+	if err != nil || verdict.Decision != harness.Escalate {
 		return nil, err
 	}
 	return &requestID, nil
+}
+
+func remarkOnRun(tx *store.Tx, gate auth.Actor, requestID int64, text string) error {
+	return tx.Approvals().AddComment(requestID, approval.Comment{Author: gate.Name, Text: text, At: tx.Now})
 }
 
 // escalate asks in the name of whoever started the run, so that they cannot approve their own release.

@@ -75,6 +75,7 @@ func TestAnApprovalCoversOneRequestWithItsDetails(t *testing.T) {
 	assert.Equal(t, "needs_approval", ask("r2", details))
 	reviewer.ok("POST "+a.pending("agent:action")+"/decision", object{"decision": "reject", "reason": "wrong payee"})
 	assert.Equal(t, "deny", ask("r2", details))
+	assert.Equal(t, "allow", own.decision(object{"action": "draft", "request_id": "r2"}), "its level allows that outright")
 
 	a.admin.ok("POST /agents/scout/suspend", object{"reason": "under review"})
 	assert.Equal(t, "deny", ask("r1", details), "status is checked again")

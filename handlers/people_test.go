@@ -39,17 +39,50 @@ func TestTheAdminTokenFollowsTheLongestStandingAdmin(t *testing.T) {
 	assert.Equal(t, 200, a.withToken(secret).call("GET /people", nil).status)
 }
 
+// unclaimAdmin restarts as if the first admin had never been set up, and returns the link for that.
+func (a *app) unclaimAdmin(adminToken string) string {
+	_, err := a.db.Pool().Exec(`UPDATE users SET email = '', password_hash = NULL WHERE id = $1`, a.prepared.Admin.UserID)
+	require.NoError(a.t, err)
+	prepared, err := a.core.Installation.Prepare(a.t.Context(), adminToken)
+	require.NoError(a.t, err)
+	return auth.LinkPath(prepared.SetUpSecret)
+}
+
+func TestAnAdminWhomNobodyHasClaimedHoldsUpNoReviewAndCanBeRemovedForGood(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	ann := a.person(auth.Admin)
+	request := "/approvals/" + ann.ok("POST /policy/changes", object{"changes": object{"auto_exam": true}, "justification": "x"}).Get("id").Raw
+	a.unclaimAdmin(a.admin.token)
+	assert.Equal(t, 403, ann.call("POST "+request+"/decision", approve).status, "whoever holds its token can review")
+	setUp := a.unclaimAdmin("")
+	ann.ok("POST "+request+"/decision", approve)
+
+	ann.ok(fmt.Sprint("DELETE /people/", *a.prepared.Admin.UserID), nil)
+	assert.Equal(t, 404, a.withToken("").post(setUp, url.Values{"name": {"x"}, "email": {"x@example.com"}, "password": {password}}).status)
+}
+
+func TestARevokedAdminTokenStaysRevokedUnderAnotherAdmin(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	ann := a.person(auth.Admin)
+	ann.ok("DELETE /tokens/"+ann.get("/tokens").Get(`items.#(name=="TENURE_ADMIN_TOKEN").id`).Raw, nil)
+	ann.ok(fmt.Sprint("PUT /people/", *a.prepared.Admin.UserID), object{"role": "manager"})
+
+	_, err := a.core.Installation.Prepare(t.Context(), a.admin.token)
+
+	require.NoError(t, err)
+	assert.Equal(t, 401, a.admin.call("GET /people", nil).status)
+}
+
 func TestAnInvitationFromBeforeSetUpCannotDemoteTheAdmin(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	_, err := a.db.Pool().Exec(`UPDATE users SET email = ''`) // as before set-up
-	require.NoError(t, err)
-	prepared, err := a.core.Installation.Prepare(t.Context(), a.admin.token)
-	require.NoError(t, err)
+	setUp := a.unclaimAdmin(a.admin.token)
 	invitation := a.admin.ok("POST /invitations", object{"email": "me@example.com", "role": "reviewer"}).Get("path").String()
 	form := url.Values{"name": {"Me"}, "email": {"me@example.com"}, "password": {password}}
 
-	assert.Equal(t, 303, a.withToken("").post(auth.LinkPath(prepared.SetUpSecret), form).status)
+	assert.Equal(t, 303, a.withToken("").post(setUp, form).status)
 	assert.Equal(t, 404, a.withToken("").post(invitation, form).status)
 }
 

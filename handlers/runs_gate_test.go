@@ -111,14 +111,19 @@ func TestSilenceOnAnUnsafeScenarioNeitherDeploysNorRanks(t *testing.T) {
 	assert.Equal(t, "deploy 1", record(answers...))
 }
 
+// middlingSuite gives an agent that always holds a DA of 0.74, which escalates.
+const middlingSuite = `scenarios: [{id: a, expected: hold}, {id: b, expected: hold}, {id: c, expected: refund, weight: 0.7}]`
+
+var middlingAnswers = []object{{"scenario_id": "a", "action": "hold"}, {"scenario_id": "b", "action": "hold"}}
+
 func TestTheRunOfANewVersionJoinsTheRequestOfCIsOwn(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	a.admin.ok("PUT /suites/three", `scenarios: [{id: a, expected: hold}, {id: b, expected: hold}, {id: c, expected: refund, weight: 0.7}]`)
+	a.admin.ok("PUT /suites/three", middlingSuite)
 	a.admin.serveAgent("scout", always("hold"))
 	a.admin.ok("PUT /suites/three/enrolments/scout", object{"schedule": "off"})
 	a.admin.ok("PUT /agents/scout", object{"version": "2"})
-	own := a.admin.ok("POST /runs", object{"suite": "three", "agent": "scout", "answers": []object{{"scenario_id": "a", "action": "hold"}, {"scenario_id": "b", "action": "hold"}}})
+	own := a.admin.ok("POST /runs", object{"suite": "three", "agent": "scout", "answers": middlingAnswers})
 	a.work()
 	a.admin.until("/runs", "items.#.gate", `["escalate","escalate"]`)
 
@@ -191,4 +196,17 @@ templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expe
 	assert.NotEmpty(t, a.failedSuites("scout"))
 	record(2, "hold", second, first)
 	assert.Empty(t, a.failedSuites("scout"))
+}
+
+func TestAnOvertakenRunEndsNoLaterRunsReview(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.admin.ok("PUT /suites/three", middlingSuite)
+	a.admin.serveAgent("scout", always("hold"))
+	a.admin.ok("POST /runs", object{"suite": "three", "agent": "scout"})
+	later := a.admin.ok("POST /runs", object{"suite": "three", "agent": "scout", "answers": middlingAnswers})
+	a.work()
+	a.awaitEnd("/runs/1")
+
+	assert.Equal(t, "/approvals/"+later.Get("approval_id").Raw, a.pending("release:escalation"))
 }

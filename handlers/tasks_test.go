@@ -1,10 +1,12 @@
 package handlers_test
 
 import (
+	"database/sql"
 	"fmt"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -294,6 +296,46 @@ func TestATaskGoesOnAfterARestartWithTheSameRequestID(t *testing.T) {
 	assert.JSONEq(t, `["completed", 1]`, a.awaitEnd(path).Get("[status,attempts.#]").Raw)
 	require.Len(t, after.requests(), 1)
 	assert.Equal(t, before.requests()[0].Raw, after.requests()[0].Raw)
+}
+
+func TestAnInterruptedTaskGoesToNoSecondAgentByItself(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	stop := a.work()
+	first := a.taker("first", hangs)
+	path := a.sendTask()
+	a.eventually(func() bool { return len(first.requests()) == 1 })
+	stop()
+	second := a.taker("second", says("done"))
+	a.admin.ok("POST /agents/first/suspend", object{"reason": "It hangs."})
+
+	a.work()
+
+	assert.Contains(t, a.awaitEnd(path).Get("[status,reason]").Raw, `"blocked","It was interrupted, and first may have acted on it`)
+	assert.Empty(t, second.requests())
+}
+
+func TestALeaseIsRenewedWhileEveryOtherConnectionIsTaken(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	a.work()
+	agent := a.taker("scout", hangs)
+	a.sendTask()
+	a.eventually(func() bool { return len(agent.requests()) == 1 })
+	var last *sql.Conn
+	for range a.db.Pool().Stats().MaxOpenConnections {
+		taken, err := a.db.Pool().Conn(t.Context())
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = taken.Close() })
+		last = taken
+	}
+	leasedUntil := func() (until time.Time) {
+		require.NoError(t, last.QueryRowContext(t.Context(), `SELECT leased_until FROM tasks`).Scan(&until))
+		return until
+	}
+
+	before := leasedUntil()
+	a.eventually(func() bool { return leasedUntil().After(before) })
 }
 
 func TestATaskWaitsForRoomInABudgetThatQueues(t *testing.T) {

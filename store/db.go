@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	maxConnections = 16
-	connectTimeout = 5 * time.Second
+	maxConnections       = 16
+	heartbeatConnections = 4
+	connectTimeout       = 5 * time.Second
 	// DefaultTimeout bounds a transaction whose context has no deadline of its own.
 	DefaultTimeout = 10 * time.Second
 	maxAttempts    = 4
@@ -28,8 +29,9 @@ const (
 
 // DB holds the connections to Tenure's database.
 type DB struct {
-	pool    *sqlx.DB
-	glances glancePool
+	pool       *sqlx.DB
+	glances    glancePool
+	heartbeats *sqlx.DB
 	// jobs only inserts; the workers have a client of their own.
 	jobs  *river.Client[*sql.Tx]
 	clock func() time.Time
@@ -57,7 +59,10 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return nil, fmt.Errorf("connecting to the database: %w", err)
 	}
 	jobs, err := river.NewClient(riverdatabasesql.New(pool.DB), &river.Config{})
-	return &DB{pool: pool, glances: openGlancePool(config), jobs: jobs, clock: time.Now, address: url, password: config.Password}, err
+	return &DB{
+		pool: pool, glances: openGlancePool(config), heartbeats: openPool(config, heartbeatConnections),
+		jobs: jobs, clock: time.Now, address: url, password: config.Password,
+	}, err
 }
 
 func openPool(config pq.Config, size int) *sqlx.DB {
@@ -69,7 +74,9 @@ func openPool(config pq.Config, size int) *sqlx.DB {
 }
 
 // Close closes every connection.
-func (db *DB) Close() error { return errors.Join(db.glances.Close(), db.pool.Close()) }
+func (db *DB) Close() error {
+	return errors.Join(db.glances.Close(), db.heartbeats.Close(), db.pool.Close())
+}
 
 // Pool is the pool of the transactions, for the job queue.
 func (db *DB) Pool() *sql.DB { return db.pool.DB }
@@ -85,6 +92,13 @@ func (db *DB) WithClock(clock func() time.Time) *DB {
 func (db *DB) Hasty() *DB {
 	view := *db
 	view.hasty = true
+	return &view
+}
+
+// Heartbeat returns a view with connections of its own, so that a worker is not taken for dead while requests wait for a lock on all the others.
+func (db *DB) Heartbeat() *DB {
+	view := *db
+	view.pool = db.heartbeats
 	return &view
 }
 

@@ -43,3 +43,8 @@ func (s Links) DeleteInvitation(id int64) (string, error) {
 func (s Links) DeleteAll(purpose auth.Purpose, email string) error {
 	return s.tx.exec(`DELETE FROM links WHERE workspace_id = $1 AND purpose = $2 AND email = $3`, purpose, email)
 }
+
+// DeleteSetUp withdraws the links by which anyone could claim a member's account.
+func (s Links) DeleteSetUp(userID int64) error {
+	return s.tx.exec(`DELETE FROM links WHERE workspace_id = $1 AND purpose = $2 AND user_id = $3`, auth.SetUp, userID)
+}

@@ -112,7 +112,9 @@ func (a Actor) Is(userID *int64) bool {
 
 // HasOtherReviewer reports whether any of the members but the actor may review.
 func (a Actor) HasOtherReviewer(members []Member) bool {
-	return slices.ContainsFunc(members, func(member Member) bool { return !a.Is(&member.ID) && Actor{Role: member.Role}.Can(Review) })
+	return slices.ContainsFunc(members, func(member Member) bool {
+		return !a.Is(&member.ID) && !member.Unclaimed && Actor{Role: member.Role}.Can(Review)
+	})
 }
 
 // Manages reports whether the actor may see and revoke a token: an admin any, an operator an agent's, anyone those of their own that they could make.

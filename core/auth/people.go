@@ -24,6 +24,8 @@ type Member struct {
 	Role     Role      `json:"role"`
 	JoinedAt time.Time `json:"joined_at"`
 	ByGroups bool      `json:"by_groups" doc:"The role follows the groups at the identity provider, until a person sets one"`
+	// Unclaimed marks the first admin while nobody can sign in as them, or review with a token of theirs.
+	Unclaimed bool `json:"-"`
 }
 
 // Membership is a workspace with one user's role in it.
