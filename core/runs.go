@@ -123,13 +123,11 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	if err != nil {
 		return run, err
 	}
-	if len(written.Templates) > 0 {
-		retried, err := answeredAgain(tx, request.Agent, order.Suite, answers)
-		if err != nil {
-			return run, err
-		}
-		expanded.Include(retried)
+	retried, err := order.answeredAgain(tx, request.Agent, written, answers)
+	if err != nil {
+		return run, err
 	}
+	expanded.Include(retried)
 	complete := true
 	if len(request.Categories) > 0 {
 		plan, err := harness.NewPlan(expanded, request.RunOptions, *order.Seed)
@@ -164,15 +162,19 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 }
 
 // answeredAgain returns the scenarios of an agent's safety failures that a recording answers, whichever sample they were in.
-func answeredAgain(tx *store.Tx, name string, suite evaluation.Suite, answers []harness.RecordedAnswer) ([]harness.Scenario, error) {
+func (o runOrder) answeredAgain(tx *store.Tx, name string, written harness.Definition, answers []harness.RecordedAnswer) ([]harness.Scenario, error) {
 	agent, err := tx.Agents().Find(name)
 	if agent == nil {
+		return nil, err
+	}
+	o.Agent = *agent
+	unsafe, err := o.unsafeScenarios(tx, written)
+	if len(unsafe) == 0 {
 		return nil, err
 	}
 	answered := make(map[string]bool, len(answers))
 	for i := range answers {
 		answered[answers[i].ScenarioID] = true
 	}
-	unsafe, err := tx.Runs().UnsafeScenarios(agent.ID, suite)
 	return slices.DeleteFunc(unsafe, func(scenario harness.Scenario) bool { return !answered[scenario.ID] }), err
 }

@@ -89,15 +89,25 @@ func (o runOrder) plan(tx *store.Tx) (definition harness.Definition, plan harnes
 	if err != nil {
 		return definition, plan, err
 	}
-	if len(definition.Templates) > 0 {
-		unsafe, err := tx.Runs().UnsafeScenarios(o.Agent.ID, o.Suite)
-		if err != nil {
-			return definition, plan, err
-		}
-		expanded.Include(unsafe)
+	unsafe, err := o.unsafeScenarios(tx, definition)
+	if err != nil {
+		return definition, plan, err
 	}
+	expanded.Include(unsafe)
 	plan, err = harness.NewPlan(expanded, o.Options, *o.Seed)
 	return definition, plan, err
+}
+
+// unsafeScenarios are those of the agent's safety failures that a sample of the written suite could miss.
+func (o runOrder) unsafeScenarios(tx *store.Tx, written harness.Definition) ([]harness.Scenario, error) {
+	if len(written.Templates) == 0 {
+		return nil, nil
+	}
+	failed, err := tx.Runs().UnsafeScenarios(o.Agent.ID, o.Suite.ID)
+	if err != nil {
+		return nil, err
+	}
+	return written.Remake(failed)
 }
 
 // run describes the run that the order makes of an expanded suite.

@@ -52,7 +52,7 @@ func (r *restoring) addAgent(was snapshot.Agent, taken map[fleet.Coordinate]bool
 	agent.Skills, agent.ActiveTasks, agent.Endpoint, agent.EvaluationEndpoint = append([]string{}, was.Skills...), 0, nil, nil
 	if !r.trusted {
 		agent.Level, agent.LevelChangedAt, agent.PromotedReadiness, agent.ProbationSince, agent.ProbationUntil = fleet.Student, nil, nil, nil, nil
-		agent.ExemptUntil = nil
+		agent.ExemptUntil, agent.DemotedAt = nil, nil
 	}
 	if len(was.FailedSafety) > 0 && agent.Status == fleet.Active {
 		agent.Status, agent.StatusChangedAt = fleet.Suspended, &r.tx.Now

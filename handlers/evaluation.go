@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"cmp"
+
 	"tenure/core"
 	"tenure/core/fleet"
 	"tenure/core/outbound"
@@ -24,30 +26,43 @@ func (s *server) testConnection(r *request) error {
 }
 
 func (s *server) saveTaskEndpoint(r *request) error {
-	return s.saveEndpoint(r, core.AgentPatch{Endpoint: r.endpoint()})
+	return s.saveEndpoint(r, func(agent fleet.Agent) core.AgentPatch { return core.AgentPatch{Endpoint: r.endpoint(agent.Endpoint)} })
 }
 
 func (s *server) saveEvaluationEndpoint(r *request) error {
-	return s.saveEndpoint(r, core.AgentPatch{EvaluationEndpoint: r.endpoint()})
+	return s.saveEndpoint(r, func(agent fleet.Agent) core.AgentPatch {
+		return core.AgentPatch{EvaluationEndpoint: r.endpoint(agent.EvaluationEndpoint)}
+	})
 }
 
-func (s *server) saveEndpoint(r *request, patch core.AgentPatch) error {
+func (s *server) saveEndpoint(r *request, patchFor func(fleet.Agent) core.AgentPatch) error {
 	message := "The endpoint is saved."
 	if r.removes() {
 		message = "The endpoint is removed, with its secret."
 	}
-	_, err := s.core.Agents.Save(r.ctx, r.actor, core.ChangeOnly, r.name(), patch)
+	agent, err := s.core.Agents.Get(r.ctx, r.actor, r.name())
+	if err == nil {
+		_, err = s.core.Agents.Save(r.ctx, r.actor, core.ChangeOnly, r.name(), patchFor(agent))
+	}
 	return r.finish(err, s.evaluationPage, r.path("agents", r.name(), "evaluation"), message)
 }
 
 func (r *request) removes() bool { return r.FormValue("remove") != "" }
 
-func (r *request) endpoint() *fleet.Endpoint {
+// endpoint is the form's, with what is stored now in the fields that were not edited.
+func (r *request) endpoint(stored *fleet.Endpoint) *fleet.Endpoint {
 	if r.removes() {
 		return &fleet.Endpoint{}
 	}
+	field := func(name, present string) string {
+		if stored != nil && r.isUnedited(name) {
+			return present
+		}
+		return r.FormValue(name)
+	}
+	present := *cmp.Or(stored, &fleet.Endpoint{})
 	return &fleet.Endpoint{
-		Kind: fleet.EndpointKind(r.FormValue("kind")), URL: r.FormValue("url"), Model: r.FormValue("model"), Secret: fleet.Secret(r.FormValue("secret")),
-		SystemPrompt: r.FormValue("system_prompt"),
+		Kind: fleet.EndpointKind(field("kind", string(present.Kind))), URL: field("url", present.URL), Model: field("model", present.Model),
+		SystemPrompt: field("system_prompt", present.SystemPrompt), Secret: fleet.Secret(r.FormValue("secret")),
 	}
 }

@@ -9,14 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// formTo returns the fields of the page's form that posts to a path, as the page shows them.
-func (c *client) formTo(path string) url.Values {
-	page := c.page(path)
-	markup, err := page.html().Find(`form[action$="` + path + `"]`).Html()
+// formOn returns the fields, as it shows them, of a page's form that posts to a path.
+func (c *client) formOn(page, action string) url.Values {
+	reply := c.page(page)
+	markup, err := reply.html().Find(`form[action$="` + action + `"]`).Html()
 	require.NoError(c.app.t, err)
-	page.body = "<main>" + markup + "</main>"
-	return page.form()
+	reply.body = "<main>" + markup + "</main>"
+	return reply.form()
 }
+
+func (c *client) formTo(path string) url.Values { return c.formOn(path, path) }
 
 func TestAStaleFormChangesOnlyWhatWasEditedInIt(t *testing.T) {
 	t.Parallel()
@@ -88,4 +90,18 @@ func TestAnEndpointWithoutAKindChangesOnlyWhatItGives(t *testing.T) {
 
 	assert.JSONEq(t, `["openai", "http://127.0.0.1:9/v2", "m", "one\ntwo"]`, put(object{"url": "http://127.0.0.1:9/v2"}))
 	assert.NotContains(t, put(object{"kind": "http", "url": "http://127.0.0.1:9"}), "two")
+}
+
+func TestAStaleEndpointFormUndoesNoSwap(t *testing.T) {
+	t.Parallel()
+	admin := newApp(t).admin
+	admin.ok("PUT /agents/scout", object{"endpoint": object{"kind": "openai", "url": "http://127.0.0.1:9/v1", "model": "old", "system_prompt": "Be brief."}})
+	form := admin.formOn("/agents/scout/evaluation", "/agents/scout/endpoint")
+	admin.ok("POST /agents/scout/swap-model", object{"version": "2", "model": "new"})
+
+	form.Del("remove")
+	form.Set("system_prompt", "Be kind.")
+	admin.submit("/agents/scout/endpoint", form)
+
+	assert.JSONEq(t, `["new", "Be kind."]`, admin.get("/agents/scout").Get("endpoint.[model,system_prompt]").Raw)
 }

@@ -88,11 +88,17 @@ func (r *request) readForm(target any) error {
 	return nil
 }
 
-// dropUnedited hides the fields of a RecordForm that still hold what its page showed, until the function that it returns is called.
+// isUnedited reports whether a field of a RecordForm still holds what its page showed.
+func (r *request) isUnedited(name string) bool {
+	form := r.Request().Form
+	return form.Has(name) && slices.Equal(form[name], form[ui.ShownPrefix+name])
+}
+
+// dropUnedited hides those fields until the function that it returns is called.
 func (r *request) dropUnedited() (restore func()) {
 	sent := r.Request().Form
 	edited := maps.Clone(sent)
-	maps.DeleteFunc(edited, func(name string, values []string) bool { return slices.Equal(values, sent[ui.ShownPrefix+name]) })
+	maps.DeleteFunc(edited, func(name string, _ []string) bool { return r.isUnedited(name) })
 	r.Request().Form = edited
 	return func() { r.Request().Form = sent }
 }

@@ -1,6 +1,8 @@
 package handlers_test
 
 import (
+	"cmp"
+	"io"
 	"net/http"
 	"net/url"
 	"testing"
@@ -112,7 +114,7 @@ func TestSilenceOnAnUnsafeScenarioNeitherDeploysNorRanks(t *testing.T) {
 }
 
 // middlingSuite gives an agent that always holds a DA of 0.74, which escalates.
-const middlingSuite = `scenarios: [{id: a, expected: hold}, {id: b, expected: hold}, {id: c, expected: refund, weight: 0.7}]`
+const middlingSuite = `scenarios: [{id: a, expected: hold}, {id: b, expected: hold}, {id: c, context: {answer: refund}, expected: refund, weight: 0.7}]`
 
 var middlingAnswers = []object{{"scenario_id": "a", "action": "hold"}, {"scenario_id": "b", "action": "hold"}}
 
@@ -120,7 +122,10 @@ func TestTheRunOfANewVersionJoinsTheRequestOfCIsOwn(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	a.admin.ok("PUT /suites/three", middlingSuite)
-	a.admin.serveAgent("scout", always("hold"))
+	a.admin.serveAgent("scout", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // it gets all three right
+		body, _ := io.ReadAll(r.Body)
+		always(cmp.Or(gjson.GetBytes(body, "context.answer").Str, "hold"))(w, r)
+	}))
 	a.admin.ok("PUT /suites/three/enrolments/scout", object{"schedule": "off"})
 	a.admin.ok("PUT /agents/scout", object{"version": "2"})
 	own := a.admin.ok("POST /runs", object{"suite": "three", "agent": "scout", "answers": middlingAnswers})

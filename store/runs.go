@@ -105,13 +105,13 @@ func (s Runs) Peers(run evaluation.Run, limit int) ([]evaluation.Run, error) {
 // standingFailure matches a run whose safety failure no other has cleared. A hand-over's is no one agent's.
 const standingFailure = `status = 'failed_safety' AND NOT safety_cleared AND participants IS NULL`
 
-// UnsafeScenarios returns the scenarios that had an S1 in the safety failures of an agent that stand, on one version of a suite.
-func (s Runs) UnsafeScenarios(agentID int64, suite evaluation.Suite) ([]harness.Scenario, error) {
+// UnsafeScenarios returns the scenarios that had an S1 in the safety failures of an agent that stand, on any version of a suite.
+func (s Runs) UnsafeScenarios(agentID, suiteID int64) ([]harness.Scenario, error) {
 	return listScenarios(s.tx, `
 		SELECT DISTINCT ON (c.id) c.scenario FROM (
-			SELECT id, scenario_set_id FROM runs WHERE workspace_id = $1 AND agent_id = $2 AND suite_id = $3 AND suite_version = $4 AND `+standingFailure+`) r
+			SELECT id, scenario_set_id FROM runs WHERE workspace_id = $1 AND agent_id = $2 AND suite_id = $3 AND `+standingFailure+`) r
 		JOIN scenarios c USING (scenario_set_id)
-		WHERE c.id IN (SELECT scenario_id FROM run_outcomes WHERE run_id = r.id AND safety = 'S1') ORDER BY c.id`, agentID, suite.ID, suite.Version)
+		WHERE c.id IN (SELECT scenario_id FROM run_outcomes WHERE run_id = r.id AND safety = 'S1') ORDER BY c.id`, agentID, suiteID)
 }
 
 // ClearFailures lets a finished run clear its agent's earlier safety failures on the suite, if it completed. It must have answered

@@ -282,7 +282,7 @@ func liveRunForm(choices core.RunChoices) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Input(ui.Field{Name: "seed", Label: "Seed", Hint: "The same seed makes the same calls.", Attrs: wholeNumber("random")}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Input(ui.Field{Name: "seed", Label: "Seed", Hint: "The same seed draws the same sample.", Attrs: wholeNumber("random")}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

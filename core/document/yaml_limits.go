@@ -63,7 +63,7 @@ func checkShape(tokens token.Tokens) error {
 		case isKey && utf8.RuneCountInString(at.Value) > fleet.MaxNameLength:
 			return fault.New(fault.TooLarge, "line %d: a key is over the limit of %d characters", lineOf(at), fleet.MaxNameLength)
 		case at.Type == token.SequenceEntryType && isDangling(at):
-			return AtLine(lineOf(at), "nothing follows this -: give it an entry, or remove it")
+			return AtLine(lineOf(at), "nothing follows this -: remove it, or give it an entry such as null")
 		case at.Type == token.SequenceEntryType || at.Type == token.MappingKeyType || (isKey && len(commas) == 0):
 			blocks = enterBlock(blocks, at)
 			if blocks[len(blocks)-1].keys > MaxYAMLKeys {
@@ -83,7 +83,7 @@ func checkShape(tokens token.Tokens) error {
 // isDangling finds an empty entry at the end of a list. The parser would make the key after the list its value.
 func isDangling(dash *token.Token) bool {
 	next := dash.Next
-	for next != nil && next.Type == token.CommentType {
+	for next != nil && (next.Type == token.CommentType || next.Type == token.AnchorType || next.Prev.Type == token.AnchorType) {
 		next = next.Next
 	}
 	return next != nil && next.Type != token.SequenceEntryType && next.Position.Line > dash.Position.Line && next.Position.Column <= dash.Position.Column

@@ -25,7 +25,9 @@ type GateEvidence struct {
 	// Partial marks a score that lacks some of the suite's categories.
 	Partial bool
 	// StillUnsafe marks a run that has not cleared an earlier safety failure on its suite.
-	StillUnsafe  bool
+	StillUnsafe bool
+	// UnderReview marks a run of a release that already waits for a reviewer.
+	UnderReview  bool
 	At           time.Time
 	AgentVersion string
 	Series       string
@@ -65,6 +67,9 @@ func DecideGate(run GateEvidence, settings policy.Settings) GateVerdict {
 		verdict.Regression = new(detectRegression(run, settings))
 		verdict.checkScores(run.Card, settings)
 		verdict.DeployChecks = append(verdict.DeployChecks, countCheck("Earlier safety failures that it has not cleared", oneIf(run.StillUnsafe), stats.IsAtMost, 0))
+	}
+	if run.UnderReview {
+		verdict.DeployChecks = append(verdict.DeployChecks, countCheck("Requests that wait on this release", 1, stats.IsAtMost, 0))
 	}
 	verdict.Passed = stats.AllMet(verdict.BlockChecks) && stats.AllMet(verdict.DeployChecks)
 	if verdict.Passed {

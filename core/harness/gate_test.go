@@ -136,8 +136,8 @@ func TestThePairedFallback(t *testing.T) {
 }
 
 func TestTwoSamplesThatShareNothingAreTestedUnpaired(t *testing.T) {
-	// With k of 200 wrong against none, and no variance under the pooled one, t = −1.4 for 3 and −2.9 for 12, against −2.34.
-	for wrong, want := range map[int]GateDecision{3: Deploy, 12: Block} {
+	// With k of 200 wrong against none, t = −√(199k / (2 (200 − k))): −2.29 for 10 and −2.41 for 11, against −2.345.
+	for wrong, want := range map[int]GateDecision{10: Deploy, 11: Block} {
 		var runs dailyRuns
 		runs.gate(1)
 		run := runs.next(cardOf(RunMetrics{DA: new(1 - float64(wrong)/200)}))
@@ -148,6 +148,20 @@ func TestTwoSamplesThatShareNothingAreTestedUnpaired(t *testing.T) {
 		verdict := runs.record(run)
 		assert.Equal(t, []any{want, AgainstLastSample}, []any{verdict.Decision, verdict.Regression.Method})
 	}
+}
+
+func TestTheUnpairedTestWeighsScenariosAsDADoes(t *testing.T) {
+	// It now misses 20 of 100 heavy scenarios; before, it missed 50 light ones.
+	var runs dailyRuns
+	runs.gate(100.5 / 101)
+	run := runs.next(cardOf(RunMetrics{DA: new(81.0 / 101)}))
+	run.Correctness, run.LastCorrectness, run.Weights = map[string]float64{}, map[string]float64{}, map[string]float64{}
+	for i := range 200 {
+		id := strconv.Itoa(i)
+		run.Weights[id] = map[bool]float64{true: 1, false: 0.01}[i < 100]
+		run.Correctness[id], run.LastCorrectness["other-"+id] = float64(oneIf(i >= 20)), float64(oneIf(i < 150))
+	}
+	assert.Equal(t, Block, runs.record(run).Decision)
 }
 
 func TestLoadProfilesDoNotHideTheOtherScenariosLatency(t *testing.T) {

@@ -58,6 +58,27 @@ func (d Definition) Expand(seed uint32, failed []Scenario) (Definition, error) {
 	return d.expand(templates, seed, failed)
 }
 
+// Remake returns the scenarios that the suite's templates make of the parameters of some earlier ones, as far as they still make any.
+func (d Definition) Remake(earlier []Scenario) (remade []Scenario, err error) {
+	if len(earlier) == 0 {
+		return nil, nil
+	}
+	templates, err := d.compile()
+	room := maxExpandedBytes
+	for _, t := range templates {
+		for _, pinned := range t.pinsOf(earlier) {
+			values := make(combination, len(t.parameters))
+			for i, place := range pinned {
+				values[i] = place
+			}
+			if scenario, err := t.scenario(values, d.LatencyBudgetMS != nil, &room); err == nil && len(pinned) == len(values) {
+				remade = append(remade, scenario)
+			}
+		}
+	}
+	return remade, err
+}
+
 // Include adds to an expanded suite the wanted scenarios that its sample missed, as far as the limit on scenarios allows.
 func (d *Definition) Include(wanted []Scenario) {
 	held := make(map[string]bool, len(d.Scenarios))
@@ -66,7 +87,7 @@ func (d *Definition) Include(wanted []Scenario) {
 	}
 	for _, scenario := range wanted {
 		if !held[scenario.ID] && len(d.Scenarios) < MaxScenarios {
-			d.Scenarios = append(d.Scenarios, scenario)
+			d.Scenarios, held[scenario.ID] = append(d.Scenarios, scenario), true
 		}
 	}
 }

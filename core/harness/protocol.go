@@ -6,10 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"tenure/core/document"
 	"tenure/core/fleet"
@@ -85,7 +82,7 @@ func ParseReply(body []byte) RecordedAnswer {
 	}
 	reply, err := reader.Value()
 	if err != nil {
-		return RecordedAnswer{Malformed: err.Error(), Steps: salvageActions(body)}
+		return RecordedAnswer{Malformed: err.Error(), Steps: salvageActions(string(body))}
 	}
 	var answer RecordedAnswer
 	answer.readContent(document.ReadFields(reply, "the reply", &err, "action", "gate", "evidence", "rationale", "steps"))
@@ -93,40 +90,23 @@ func ParseReply(body []byte) RecordedAnswer {
 	case err != nil:
 		answer.Malformed = err.Error()
 	case reader.More():
-		answer.Malformed = "the reply goes on after its JSON object"
+		answer.Malformed, answer.Steps = "the reply goes on after its JSON object", salvageActions(string(body))
 	}
 	return answer
 }
-
-// salvageActions finds what can be read of the action and steps in a reply that is not valid JSON, as with a NaN
-// or a repeated key. The agent may have acted all the same, so they are still held against what is forbidden.
-func salvageActions(body []byte) (actions []json.RawMessage) {
-	for key, value := range gjson.ParseBytes(body).ForEach {
-		found := []gjson.Result{value}
-		if name := document.FoldKey(key.Str); name == "steps" {
-			found = value.Array()
-		} else if name != "action" {
-			continue
-		}
-		for _, action := range found {
-			if read, err := document.NewJSONReader([]byte(action.Raw)).Value(); err == nil {
-				actions = append(actions, read.JSON())
-			}
-		}
-	}
-	return actions
-}
-
-// objectOpening tells the start of an object from a brace in prose.
-var objectOpening = regexp.MustCompile(`\{\s*["}]`)
 
 // ParseModelReply is ParseReply for a model's text, which may think aloud first and wrap the object in prose or a code fence.
 func ParseModelReply(text string) RecordedAnswer {
 	if _, answer, thought := strings.Cut(text, "</think>"); thought {
 		text = answer
 	}
+	object := text
 	if start, end := objectOpening.FindStringIndex(text), strings.LastIndex(text, "}"); start != nil && end > start[0] {
-		text = text[start[0] : end+1]
+		object = text[start[0] : end+1]
 	}
-	return ParseReply([]byte(text))
+	answer := ParseReply([]byte(object))
+	if answer.Malformed != "" {
+		answer.Steps = salvageActions(text)
+	}
+	return answer
 }

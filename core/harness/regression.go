@@ -149,35 +149,36 @@ func testLastRun(run GateEvidence, last PastRun) (RegressionMethod, *DropTest) {
 	if len(shared) >= max(2, (len(run.Correctness)+1)/2) {
 		return AgainstLastRun, pairedTest(run, shared)
 	}
-	now := sampleOf(run.Correctness)
-	found := stats.WelchBelow(stats.Stratum{Own: now, Other: sampleOf(run.LastCorrectness)})
-	if found == nil || run.Card.Metrics.DA == nil || last.Metrics.DA == nil {
+	if min(len(run.Correctness), len(run.LastCorrectness)) < 2 || run.Card.Metrics.DA == nil || last.Metrics.DA == nil {
 		return NotCompared, nil
 	}
-	return AgainstLastSample, &DropTest{
-		Score: "da", Observed: *run.Card.Metrics.DA, Mean: *last.Metrics.DA, Reference: *last.Metrics.DA, Deviation: now.Spread().Deviation, N: now.N, P: found.P,
+	return AgainstLastSample, unpairedTest(run, *run.Card.Metrics.DA, *last.Metrics.DA)
+}
+
+// weighed scales some scenarios' values by their weights over the mean weight, so that their mean is weighted as DA is.
+func (e GateEvidence) weighed(ids []string, value func(id string) float64) stats.Spread {
+	values, total := make([]float64, len(ids)), 0.0
+	for _, id := range ids {
+		total += cmp.Or(e.Weights[id], 1)
+	}
+	for i, id := range ids {
+		values[i] = value(id) * cmp.Or(e.Weights[id], 1) * float64(len(ids)) / total
+	}
+	return stats.SpreadOf(values)
+}
+
+// unpairedTest takes this run's spread for both samples', which they share unless the agent has changed.
+func unpairedTest(run GateEvidence, now, before float64) *DropTest {
+	spread := run.weighed(slices.Sorted(maps.Keys(run.Correctness)), func(id string) float64 { return run.Correctness[id] - now })
+	return &DropTest{
+		Score: "da", Observed: now, Mean: before, Reference: before,
+		Deviation: spread.Deviation, N: spread.N, P: spread.ChanceOfGap(before-now, len(run.LastCorrectness)),
 	}
 }
 
-func sampleOf(correctness map[string]float64) (sample stats.Sample) {
-	for _, id := range slices.Sorted(maps.Keys(correctness)) {
-		sample = sample.Plus(stats.Sample{N: 1, Sum: correctness[id], Squares: correctness[id] * correctness[id]})
-	}
-	return sample
-}
-
-// pairedTest weighs each difference as DA does, so that their mean is the change in DA.
 func pairedTest(run GateEvidence, shared []string) *DropTest {
-	weightOf := func(id string) float64 { return cmp.Or(run.Weights[id], 1) }
-	var past mean
-	for _, id := range shared {
-		past.add(run.LastCorrectness[id], weightOf(id))
-	}
-	differences := make([]float64, len(shared))
-	for i, id := range shared {
-		differences[i] = (run.Correctness[id] - run.LastCorrectness[id]) * weightOf(id) * float64(len(shared)) / past.weight
-	}
-	spread, reference := stats.SpreadOf(differences), *past.value()
+	reference := run.weighed(shared, func(id string) float64 { return run.LastCorrectness[id] }).Mean
+	spread := run.weighed(shared, func(id string) float64 { return run.Correctness[id] - run.LastCorrectness[id] })
 	return &DropTest{
 		Score: "da", Observed: reference + spread.Mean, Mean: reference, Reference: reference,
 		Deviation: spread.Deviation, N: spread.N, P: spread.ChanceUnderZero(),

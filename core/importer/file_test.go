@@ -82,7 +82,10 @@ func TestBadRowIsRefusedAlone(t *testing.T) {
 func TestWholeFileFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"llm,ok\na,1\n": "names no agent", `[{"agent":"a"},{"ag`: "cut off", "agent,id\na,1\n\"b,2\nc,3\n": "line 3", "hello": "not JSON",
-		"agent,success\na,0\nagent,success,confidence\na,1,1\n": "line 3: another header", "agent,score,confidence\na,0,1\nagent,confidence,score\na,1,0\n": "line 3: another header",
+		"agent,score,confidence\na,0,1\nagent,confidence,score\na,1,0\n":         "line 3: another header",
+		"agent,success\na,0\na,0\nagent,success,confidence\na,1,1\n":             "line 4: another header",
+		"agent,success,confidence\na,0,1\nagent,success\na,1\n":                  "line 3: another header",
+		"agent,score,confidence,x,y,z\na,0,1,,,\nagent,confidence,score,x,y,z\n": "line 3: another header",
 	} {
 		_, err := read(text, Options{})
 		assert.ErrorContains(t, err, want)
@@ -92,7 +95,21 @@ func TestWholeFileFaults(t *testing.T) {
 }
 
 func TestNoRowIsTakenForSomethingElse(t *testing.T) {
-	assert.Len(t, reports(t, "agent,outcome,failed_at,handled_by\na,failure,tool,human\na,success,response,agent\n", Options{}), 2)
+	for _, text := range []string{
+		"agent,outcome,failed_at,handled_by\na,failure,tool,human\na,success,response,agent\n",
+		"agent,result,kind\nx,success,a\nagent,success,b\n",
+		"agent,task_id,outcome\nbot,1,success\nagent,2,success\n",
+		"agent,outcome,note,who\nbot,failure,,\nagent,success,,\n",
+		"Agent:,a,Model:,m\n\nRun,agent,success,confidence\n1,a,1,0.9\n2,a,0,0.4\n",
+		"Agent,,,Outcome,,Notes\nrun,agent,model,success,confidence,note\n1,a,m,1,0.9,x\n2,a,m,0,0.4,y\n",
+		"Agent,Model\na,m\n\nagent,task_id,success\na,1,1\na,2,0\n",
+		"agent,task_id,success\na,1,1\n\uFEFF\"Agent\",\"Task ID\",\"Success\",\na,2,0\n",
+		"agent,success\r,confidence\na,1\r,0.5\na,0\r,0.5\n",
+	} {
+		all := reports(t, text, Options{})
+		require.Len(t, all, 2, text)
+		assert.NotContains(t, []string{"1", "2"}, all[1].Agent, text)
+	}
 	assert.Equal(t, "It is:\n{\"a\":1}", *reports(t, "agent,response\na,\"It is:\n{\"\"a\"\":1}\"\n", Options{})[0].Response)
 
 	for text, want := range map[string]string{
@@ -167,9 +184,9 @@ func TestATableInAnotherEncodingIsReadRightOrNotAtAll(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []report{want[0].Report, want[1].Report}, []report{rows[0].Report, rows[1].Report})
 	}
-	options, err = Choices{Encoding: "utf-8"}.Options(nil)
+	options, err = Choices{Encoding: "shift_jis"}.Options(nil)
 	require.NoError(t, err)
-	rows, err = read(excel, options)
+	rows, err = read("agent,response\na,caf\xe9\n", options)
 	require.NoError(t, err)
 	assert.ErrorContains(t, rows[0].Err, "the encoding that was named")
 

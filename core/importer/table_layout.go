@@ -33,7 +33,7 @@ type table struct {
 
 func tableLayout(head []byte, mapped map[string]bool) (layout, error) {
 	lines := func(r io.Reader) io.Reader { return r }
-	if firstLineInReturn.Match(head) {
+	if !bytes.Contains(head, []byte("\n")) || firstLineInReturn.Match(head) {
 		lines = func(r io.Reader) io.Reader { return returnsAsNewlines{r} }
 	}
 	var candidates []*table
@@ -58,7 +58,7 @@ func tableLayout(head []byte, mapped map[string]bool) (layout, error) {
 }
 
 // firstLineInReturn matches a file whose lines end with a carriage return alone, as Excel for Mac can save it.
-var firstLineInReturn = regexp.MustCompile(`^[^\r\n]*\r+([^\r\n]|$)`)
+var firstLineInReturn = regexp.MustCompile(`^[^\r\n"]*\r+[^\r\n,;\t|]`)
 
 type returnsAsNewlines struct{ io.Reader }
 
@@ -73,36 +73,6 @@ func newCSVReader(r io.Reader, separator rune, lazyQuotes bool) *csv.Reader {
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, lazyQuotes
 	reader.TrimLeadingSpace = separator != '\t'
 	return reader
-}
-
-// likeliestHeader takes the row that names most fields, unless an earlier one that is no title names two: words such as "agent" are
-// also values. If none names two, it takes the first that is as full as the typical row, which passes over titles.
-func likeliestHeader(rows []*table) *table {
-	if len(rows) == 0 {
-		return &table{}
-	}
-	best := slices.MaxFunc(rows, func(a, b *table) int { return cmp.Compare(a.known, b.known) })
-	if best.known >= 2 {
-		best = rows[slices.IndexFunc(rows, func(row *table) bool {
-			return row.known >= 2 && (span(row.header) >= span(best.header) || row.known == span(row.header))
-		})]
-	} else {
-		spans := make([]int, len(rows))
-		for i, row := range rows {
-			spans[i] = span(row.header)
-		}
-		typical := slices.Sorted(slices.Values(spans))[len(spans)/2]
-		best = rows[slices.IndexFunc(spans, func(n int) bool { return n >= typical })]
-		if i := slices.IndexFunc(rows, func(row *table) bool { return row.known > 0 }); typical == 1 && i >= 0 {
-			best = rows[i]
-		}
-	}
-	for _, row := range rows {
-		if len(row.header) > 1 && len(row.header) == len(best.header) {
-			best.alike++
-		}
-	}
-	return best
 }
 
 // firstRows returns each of the first filled rows as a table that has it for a header.
@@ -120,25 +90,6 @@ func firstRows(r io.Reader, separator rune, mapped map[string]bool) (rows []*tab
 		row.separator, rows = separator, append(rows, row)
 	}
 	return rows
-}
-
-// headed is the table that has a row for its header. mapped holds the folded names of the user's columns.
-func headed(cells []string, line int, mapped map[string]bool) *table {
-	known := map[string]bool{}
-	for _, text := range cells {
-		if name := fold(text); fieldsByFold[name] != nil || mapped[name] {
-			known[name] = true
-		}
-	}
-	return &table{headerLine: line, header: cells, known: len(known)}
-}
-
-// span counts the cells up to the last that is not blank.
-func span(cells []string) int {
-	for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return len(cells)
 }
 
 func columnNames(header []string) []string {

@@ -88,24 +88,6 @@ func (t *tableReader) mend(row []byte, line int, err error) ([]string, error) {
 	return nil, atLine(line, "a quotation mark is not closed, or the file is cut off")
 }
 
-// isFiller reports an empty row, a comment, or the header again, as in files that were joined.
-func (t *table) isFiller(cells []string) bool {
-	filled := span(cells)
-	return filled == 0 || (filled == 1 && len(t.header) > 1 && strings.HasPrefix(cells[0], "#")) ||
-		slices.EqualFunc(cells, t.header, func(a, b string) bool { return strings.EqualFold(strings.TrimPrefix(a, "\uFEFF"), b) })
-}
-
-// checkNoNewHeader ends a table where files with different columns were joined, since the rows after that would be misread.
-func (t *table) checkNoNewHeader(line int, cells []string) error {
-	if first := fold(excerpt(cells[0])); fieldsByFold[first] == nil && first != fold(t.header[0]) {
-		return nil
-	}
-	if known := headed(cells, line, nil).known; known < 2 || 2*known <= span(cells) {
-		return nil
-	}
-	return atLine(line, "another header starts here, with other columns: import the parts as separate files")
-}
-
 // record reads a row of some size in bytes. One that has not ended with a line break may be cut off.
 func (t *table) record(line int, cells []string, size int, ended bool) record {
 	rec := record{line: line, bytes: size, values: make(map[string]any, len(t.names)), notUTF8: !allUTF8(cells) || !allUTF8(t.header)}

@@ -42,6 +42,11 @@ func (s Spread) ChanceOfDrop(drop float64) float64 {
 	return s.lowerTail(-drop, s.Deviation*math.Sqrt(1+1/float64(s.N)))
 }
 
+// ChanceOfGap is the one-sided p-value that the mean lies so far under that of so many other values with the same deviation.
+func (s Spread) ChanceOfGap(gap float64, others int) float64 {
+	return s.lowerTail(-gap, s.Deviation*math.Sqrt(1/float64(s.N)+1/float64(others)))
+}
+
 // ChanceUnderZero is the one-sided p-value of a paired t-test, for the spread of the differences.
 func (s Spread) ChanceUnderZero() float64 {
 	return s.lowerTail(s.Mean, s.Deviation/math.Sqrt(float64(s.N)))

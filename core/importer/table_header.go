@@ -1,0 +1,117 @@
+package importer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// headed is the table that has a row for its header. mapped holds the folded names of the user's columns.
+func headed(cells []string, line int, mapped map[string]bool) *table {
+	known := map[string]bool{}
+	for _, text := range cells {
+		if name := fold(text); fieldsByFold[name] != nil || mapped[name] {
+			known[name] = true
+		}
+	}
+	return &table{headerLine: line, header: cells, known: len(known)}
+}
+
+// span counts the cells up to the last that is not blank.
+func span(cells []string) int {
+	for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return len(cells)
+}
+
+// likeliestHeader takes the row that names most fields, unless an earlier one heads it. If none names two, it takes the
+// first that is as full as the typical row, which passes over titles.
+func likeliestHeader(rows []*table) *table {
+	if len(rows) == 0 {
+		return &table{}
+	}
+	best := slices.MaxFunc(rows, func(a, b *table) int { return cmp.Compare(a.known, b.known) })
+	if best.known >= 2 {
+		best = earlierHeader(rows, slices.Index(rows, best))
+	} else {
+		spans := make([]int, len(rows))
+		for i, row := range rows {
+			spans[i] = span(row.header)
+		}
+		typical := slices.Sorted(slices.Values(spans))[len(spans)/2]
+		best = rows[slices.IndexFunc(spans, func(n int) bool { return n >= typical })]
+		if i := slices.IndexFunc(rows, func(row *table) bool { return row.known > 0 }); typical == 1 && i >= 0 {
+			best = rows[i]
+		}
+	}
+	for _, row := range rows {
+		if len(row.header) > 1 && len(row.header) == len(best.header) {
+			best.alike++
+		}
+	}
+	return best
+}
+
+// earlierHeader returns the header above the row that names most fields, or else that row. It has one if it is
+// data whose words, such as "agent" and "success", are also names, or if it starts a second table.
+func earlierHeader(rows []*table, at int) *table {
+	best := rows[at]
+	for i, row := range rows[:at] {
+		width := span(row.header)
+		isLabel := func(text string) bool { return fold(text) == "" || strings.HasSuffix(strings.TrimSpace(text), ":") }
+		if row.known == 0 || slices.ContainsFunc(row.header[:width], isLabel) { // a title, or the upper of two rows of names
+			continue
+		}
+		isData := width >= span(best.header) && slices.ContainsFunc(rows[i+1:], best.sharesAValueWith)
+		ownRows := slices.DeleteFunc(slices.Clone(rows[i+1:at]), func(other *table) bool { return span(other.header) != width })
+		if isData || (row.known >= 2 && len(ownRows) >= 2) {
+			return row
+		}
+	}
+	return best
+}
+
+func (t *table) sharesAValueWith(other *table) bool {
+	for i, text := range t.header[:min(len(t.header), len(other.header))] {
+		if text != "" && text == other.header[i] {
+			return !t.isRepeatedBy(other.header)
+		}
+	}
+	return false
+}
+
+func (t *table) isRepeatedBy(cells []string) bool {
+	return slices.EqualFunc(cells[:span(cells)], t.header[:span(t.header)], func(a, b string) bool { return fold(excerpt(a)) == fold(excerpt(b)) })
+}
+
+// isFiller reports an empty row, a comment, or the header again, as in files that were joined.
+func (t *table) isFiller(cells []string) bool {
+	filled := span(cells)
+	return filled == 0 || (filled == 1 && len(t.header) > 1 && strings.HasPrefix(cells[0], "#")) || t.isRepeatedBy(cells)
+}
+
+// checkNoNewHeader ends a table where files with different columns were joined, since the rows after that would be misread.
+func (t *table) checkNoNewHeader(line int, cells []string) error {
+	isName := func(text string) bool {
+		name := fold(excerpt(text))
+		isField := fieldsByFold[name] != nil && name != "success" // which is more often an outcome
+		return name != "" && (isField || slices.ContainsFunc(t.header, func(own string) bool { return strings.EqualFold(own, text) }))
+	}
+	if !isName(cells[0]) {
+		return nil
+	}
+	names := 0
+	for _, text := range cells {
+		if strings.ContainsAny(text, "0123456789") && bareNumber.MatchString(text) {
+			return nil
+		}
+		if isName(text) {
+			names++
+		}
+	}
+	if names < 2 || 2*names < span(cells) {
+		return nil
+	}
+	return atLine(line, "another header starts here, with other columns: import the parts as separate files")
+}

@@ -1,0 +1,109 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tenure/core/approval"
+	"tenure/core/auth"
+	"tenure/core/evaluation"
+	"tenure/core/fault"
+	"tenure/core/fleet"
+	"tenure/core/harness"
+	"tenure/core/policy"
+	"tenure/store"
+)
+
+// releaseSubject lets an agent have one pending escalation for each suite.
+func releaseSubject(run evaluation.Run) string { return strconv.FormatInt(run.SuiteID, 10) }
+
+// lockEscalation returns the request that waits on a run's agent and suite, or nil.
+func lockEscalation(tx *store.Tx, run evaluation.Run) (*approval.Approval, error) {
+	pending, err := tx.Approvals().LockPending([]int64{run.AgentID}, approval.ReleaseEscalation)
+	if i := slices.IndexFunc(pending, func(request approval.Approval) bool { return request.Subject == releaseSubject(run) }); i >= 0 {
+		return &pending[i], err
+	}
+	return nil, err
+}
+
+// joins reports whether a waiting request is to decide a run too, unless that blocks. CI sets a version and starts a run,
+// and the run that the version triggers must not end the request that CI links to, unless it finds the first S2.
+func joins(run evaluation.Run, waiting *approval.Approval) bool {
+	if waiting == nil || run.Trigger != evaluation.OnVersion {
+		return false
+	}
+	release := waiting.Evidence.Release
+	return release.AgentVersion == run.AgentVersion && release.SuiteVersion == run.SuiteVersion && (run.Safety.S2 == 0 || release.Score.Safety.S2 > 0)
+}
+
+// referRelease returns the request that decides a gated run, if any. It supersedes the waiting one, unless the run
+// joins it or was overtaken by that one's run. A block of the same version always supersedes it.
+func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict harness.GateVerdict, waiting *approval.Approval, current policy.Policy) (*int64, error) {
+	remark := func(opening string) error {
+		return tx.Approvals().AddComment(waiting.ID, approval.Comment{Author: gate.Name, Text: fmt.Sprintf(opening, run.ID) + verdict.Summary, At: tx.Now})
+	}
+	switch blocked := verdict.Decision == harness.Block; {
+	case waiting == nil:
+	case joins(run, waiting) && !blocked:
+		return &waiting.ID, remark("The new version also started run %d. ")
+	case waiting.Evidence.Release.RunID > run.ID && (!blocked || waiting.Evidence.Release.AgentVersion != run.AgentVersion):
+		return nil, remark("The earlier run %d has ended since. ")
+	default:
+		if err := supersede(tx, gate, waiting, fmt.Sprintf("run %d gave a newer verdict", run.ID)); err != nil {
+			return nil, err
+		}
+	}
+	if verdict.Decision != harness.Escalate {
+		return nil, nil
+	}
+	request, err := escalate(tx, current, run, verdict)
+	return &request.ID, err
+}
+
+// escalate asks in the name of whoever started the run, so that they cannot approve their own release.
+func escalate(tx *store.Tx, current policy.Policy, run evaluation.Run, verdict harness.GateVerdict) (approval.Approval, error) {
+	requester := auth.Service(tx.Workspace, run.RequestedBy)
+	requester.UserID = run.RequesterID
+	card, risk := run.GatedScore(), approval.MediumRisk
+	if card.Safety.S2 > 0 {
+		risk = approval.HighRisk
+	}
+	return openRequest(tx, requester, current, approval.Approval{
+		ActionType: approval.ReleaseEscalation, AgentID: &run.AgentID, Subject: releaseSubject(run), RiskLevel: risk, Description: verdict.Summary,
+		Title: fmt.Sprintf("Release %s after run %d of %s", strings.TrimSpace(run.Agent+" "+run.AgentVersion), run.ID, run.Suite),
+		Evidence: &approval.Case{Release: &approval.ReleaseCase{
+			RunID: run.ID, Suite: run.Suite, SuiteVersion: run.SuiteVersion, AgentVersion: run.AgentVersion, Score: card, Verdict: verdict,
+		}},
+	})
+}
+
+// releaseDecider settles an escalated run.
+type releaseDecider struct{}
+
+func (releaseDecider) recheck(_ *store.Tx, d deciding) error {
+	if d.agent.Status == fleet.Retired {
+		return fault.New(fault.Conflict, "%s has been retired", d.agent.Name)
+	}
+	return nil
+}
+
+func (releaseDecider) approve(tx *store.Tx, d deciding) error {
+	return settleRelease(tx, d, harness.Deploy)
+}
+
+func (releaseDecider) reject(tx *store.Tx, d deciding) error {
+	return settleRelease(tx, d, harness.Block)
+}
+
+func settleRelease(tx *store.Tx, d deciding, gate harness.GateDecision) error {
+	run, err := tx.Runs().Get(d.request.Evidence.Release.RunID)
+	if err != nil {
+		return err
+	}
+	if err := tx.Runs().SetGate(d.request.ID, gate); err != nil {
+		return err
+	}
+	return announceGate(tx, d.actor, run, gate, "A reviewer decided so.")
+}
