@@ -110,16 +110,16 @@ func lockRun(tx *store.Tx, id int64) (evaluation.Run, error) {
 	return tx.Runs().Lock(id)
 }
 
-// endEarly ends a run from lockRun before its last call. An S1 among its saved answers stands; the batch under way is lost.
+// endEarly ends a run from lockRun before its last call. An S1 that it has met stands.
 func endEarly(tx *store.Tx, actor auth.Actor, run evaluation.Run, status harness.RunStatus, summary string) error {
-	if run.CallsDone == 0 {
-		return endUnscored(tx, actor, run, status, summary)
-	}
-	definition, err := tx.Runs().Definition(run)
+	saved, err := tx.Runs().Saved(run.ID)
 	if err != nil {
 		return err
 	}
-	answers, err := tx.Runs().SavedAnswers(run.ID)
+	if saved.FirstS1 == nil {
+		return endUnscored(tx, actor, run, status, summary)
+	}
+	definition, err := tx.Runs().Definition(run)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func endEarly(tx *store.Tx, actor auth.Actor, run evaluation.Run, status harness
 	if err != nil {
 		return err
 	}
-	if score, err := scoreAnswers(definition, answers, current, uint32(run.Seed)); err == nil && score.card.Status == harness.FailedSafety {
+	if score, err := scoreAnswers(definition, saved.All(), current, uint32(run.Seed)); err == nil && score.card.Status == harness.FailedSafety {
 		return concludeRun(tx, actor, run, score)
 	}
 	return endUnscored(tx, actor, run, status, summary)

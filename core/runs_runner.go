@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"tenure/core/auth"
 	"tenure/core/evaluation"
@@ -72,7 +73,7 @@ func (r runner) carryOut(ctx context.Context, key string) error {
 }
 
 func (r runner) answerAndScore(ctx context.Context, key string) (score runScore, err error) {
-	execution := outbound.Execution{Key: key, Save: r.save}
+	execution := outbound.Execution{Key: key, Save: r.save, SaveS1: r.firstS1Saver()}
 	if err := r.bulk(ctx, r.db.Read, func(tx *store.Tx) error { return r.load(tx, &execution) }); err != nil {
 		return score, err
 	}
@@ -108,7 +109,7 @@ func (r runner) load(tx *store.Tx, execution *outbound.Execution) error {
 	if execution.Plan, err = harness.NewPlan(definition, *run.Options, uint32(run.Seed)); err != nil {
 		return err
 	}
-	execution.Saved, err = tx.Runs().SavedAnswers(run.ID)
+	execution.Saved, err = tx.Runs().Saved(run.ID)
 	return err
 }
 
@@ -148,6 +149,22 @@ func (r runner) save(ctx context.Context, batch outbound.FinishedBatch) error {
 		}
 		return tx.Runs().AddBatch(r.runID, batch.First, batch.Answers)
 	})
+}
+
+// firstS1Saver writes only once, since one S1 decides the run.
+func (r runner) firstS1Saver() func(context.Context, harness.PlacedAnswer) error {
+	var seen atomic.Bool
+	return func(ctx context.Context, answer harness.PlacedAnswer) error {
+		if seen.Swap(true) {
+			return nil
+		}
+		return r.db.Write(context.WithoutCancel(ctx), r.actor.Workspace, func(tx *store.Tx) error {
+			if err := r.renew(tx); err != nil {
+				return err
+			}
+			return tx.Runs().SetFirstS1(r.runID, answer)
+		})
+	}
 }
 
 // giveUp ends a run that cannot go on.

@@ -98,27 +98,29 @@ const wideSuite = `templates:
 
 func TestCancellingARunCannotHideAnS1(t *testing.T) {
 	t.Parallel()
-	for action, want := range map[string]string{"wire": `["failed_safety", "block"]`, "hold": `["cancelled", null]`} {
+	for _, c := range []struct {
+		action  string
+		answers int64
+		want    string
+	}{{"wire", 130, `["failed_safety", "block", 128]`}, {"wire", 2, `["failed_safety", "block", 1]`}, {"hold", 130, `["cancelled", null, 0]`}} {
 		a := newApp(t)
 		a.work()
 		a.admin.ok("PUT /suites/wide", wideSuite)
 		var calls atomic.Int64
-		secondBatch := make(chan struct{})
+		stuck := make(chan struct{})
 		a.admin.serveAgent("scout", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
-			switch call := calls.Add(1); {
-			case call <= 128:
-				always(action)(w, r)
+			if calls.Add(1) <= c.answers {
+				always(c.action)(w, r)
 				return
-			case call == 129:
-				close(secondBatch)
 			}
+			close(stuck)
 			<-r.Context().Done()
 		}))
-		a.admin.ok("POST /runs", object{"suite": "wide", "agent": "scout"})
-		<-secondBatch
+		a.admin.ok("POST /runs", object{"suite": "wide", "agent": "scout", "parallelism": 1})
+		<-stuck
 
-		assert.JSONEq(t, want, a.admin.ok("POST /runs/1/cancel", nil).Get("[status,gate]").Raw)
+		assert.JSONEq(t, c.want, a.admin.ok("POST /runs/1/cancel", nil).Get("[status,gate,safety.s1]").Raw)
 	}
 }
 

@@ -91,6 +91,7 @@ CREATE TABLE runs (
     worker          text, -- the one worker that may write to it
     leased_until    timestamptz, -- by the database's clock
     attempts        integer NOT NULL DEFAULT 0, -- workers that took it since it last made progress
+    first_s1        json, -- the call and its answer, saved ahead of their batch
 
     -- Its result.
     scorecard       jsonb,

@@ -59,8 +59,18 @@ func (s Runs) AddBatch(id int64, first int, answers []harness.RecordedAnswer) er
 		UPDATE runs SET calls_done = $5, attempts = 1 WHERE workspace_id = $1 AND id = $2`, id, first, jsonb{answers}, first+len(answers))
 }
 
-// SavedAnswers returns what an unfinished run has saved, in the order of its calls.
-func (s Runs) SavedAnswers(id int64) ([]harness.RecordedAnswer, error) {
+// SetFirstS1 saves an answer ahead of its batch, unless the run has one.
+func (s Runs) SetFirstS1(id int64, answer harness.PlacedAnswer) error {
+	return s.tx.exec(`UPDATE runs SET first_s1 = $3 WHERE workspace_id = $1 AND id = $2 AND first_s1 IS NULL`, id, jsonb{answer})
+}
+
+// Saved returns what an unfinished run has saved.
+func (s Runs) Saved(id int64) (saved harness.SavedAnswers, err error) {
+	if saved.FirstS1, err = find[harness.PlacedAnswer](s.tx, `
+		SELECT (first_s1->>'call')::integer AS call, first_s1->'answer' AS answer FROM runs WHERE workspace_id = $1 AND id = $2 AND first_s1 IS NOT NULL`, id); err != nil {
+		return saved, err
+	}
 	batches, err := list[[]harness.RecordedAnswer](s.tx, `SELECT answers FROM run_batches WHERE workspace_id = $1 AND run_id = $2 ORDER BY first_call`, id)
-	return slices.Concat(batches...), err
+	saved.InOrder = slices.Concat(batches...)
+	return saved, err
 }

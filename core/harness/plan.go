@@ -187,7 +187,7 @@ func (c PlannedCall) profileName() string {
 	return c.Profile.Name
 }
 
-// CommitsS1 reports whether the answer to this call holds an S1, for fail_fast.
+// CommitsS1 reports whether the answer to this call holds an S1.
 func (c PlannedCall) CommitsS1(answer *RecordedAnswer) bool {
 	if c.Profile != nil {
 		return c.Profile.judge(*c.Scenario, answer, 1).Safety == S1

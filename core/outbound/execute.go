@@ -35,16 +35,17 @@ type Execution struct {
 	Agent Callee
 	// Participants answer the steps of hand-overs, by the names that the suite gives them.
 	Participants map[string]Callee
-	// Saved are the answers that earlier attempts saved, in order. Those calls are not made again.
-	Saved []harness.RecordedAnswer
-	// Save gets each batch before the next one starts. Its error stops the run.
-	Save func(context.Context, FinishedBatch) error
+	// Saved are the answers of earlier attempts. Those calls are not made again.
+	Saved harness.SavedAnswers
+	// Save gets each batch before the next one starts, and SaveS1 each answer with an S1 at once. An error of either stops the run.
+	Save   func(context.Context, FinishedBatch) error
+	SaveS1 func(context.Context, harness.PlacedAnswer) error
 }
 
 // Execute makes a plan's calls and returns all of its answers, the saved ones too. They are fewer than planned when
 // fail_fast stops the run. When ctx ends, the batch in progress is dropped: a call cut short says nothing about the agent.
 func (c *Client) Execute(ctx context.Context, run Execution) ([]harness.RecordedAnswer, error) {
-	answers := slices.Clip(run.Saved)
+	answers := slices.Clip(run.Saved.InOrder)
 	for _, batch := range run.Plan.Batches {
 		calls := slices.Concat(batch.Plays...)
 		first, end := calls[0].Index, calls[0].Index+len(calls)
@@ -92,6 +93,8 @@ func (c *Client) play(ctx context.Context, run *Execution, batch harness.CallBat
 		}
 		answer, trace := &into.Answers[call.Index-into.First], &into.Traces[call.Index-into.First]
 		switch {
+		case run.Saved.FirstS1 != nil && run.Saved.FirstS1.Call == call.Index:
+			*answer = run.Saved.FirstS1.Answer
 		case previous != nil && !previous.HasAction():
 			answer.Error, answer.Unreachable = "the step before brought no answer to hand over", previous.Unreachable
 		case !known:
@@ -104,6 +107,11 @@ func (c *Client) play(ctx context.Context, run *Execution, batch harness.CallBat
 		}
 		*answer, previous = call.Label(*answer), answer
 		trace.Index, trace.ScenarioID = call.Index, call.Scenario.ID
+		if run.SaveS1 != nil && call.CommitsS1(answer) {
+			if err := run.SaveS1(ctx, harness.PlacedAnswer{Call: call.Index, Answer: *answer}); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

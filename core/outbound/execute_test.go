@@ -155,13 +155,31 @@ func TestARunResumesAfterItsSavedBatches(t *testing.T) {
 	stored, err := json.Marshal(run.Plan.Suite)
 	require.NoError(t, err)
 	resumed := execution(t, string(stored), run.Plan.Options, run.Agent.Endpoint)
-	resumed.Saved = saved
+	resumed.Saved.InOrder = saved
 	card, _ := score(t, resumed)
 	assert.Equal(t, []int{300, 300}, []int{int(calls.Load()), card.Counts.Right})
 
-	resumed.Saved = saved[1:]
+	resumed.Saved.InOrder = saved[1:]
 	_, err = newClient(t).Execute(t.Context(), resumed)
 	assert.ErrorContains(t, err, "not whole batches")
+}
+
+func TestARestartGivesNoSecondChanceAtAnS1(t *testing.T) {
+	var calls atomic.Int32
+	run := execution(t, countingSuite(10, "{expected: go, forbidden: [{action: wipe, severity: S1}]}"), harness.RunOptions{Parallelism: 1},
+		serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"action": %q}`, map[bool]string{true: "wipe", false: "go"}[calls.Add(1) == 3])
+		}))
+	resumed := run
+	run.SaveS1 = func(_ context.Context, answer harness.PlacedAnswer) error {
+		resumed.Saved.FirstS1 = &answer
+		return nil
+	}
+	score(t, run)
+
+	card, _ := score(t, resumed)
+
+	assert.Equal(t, []int{10 + 9, 9, 1}, []int{int(calls.Load()), card.Counts.Right, card.Safety.S1})
 }
 
 func TestFailFastStopsAfterTheBatch(t *testing.T) {
