@@ -36,7 +36,9 @@ const (
 // Node is a value of a JSON or YAML file with its line, so that both formats are checked by the same code.
 type Node struct {
 	Kind Kind
-	Line int32
+	// Blank marks a null that YAML makes of a key with nothing after it.
+	Blank bool
+	Line  int32
 	// Key is the node's name in the object that holds it.
 	Key string
 	// Text spells a scalar, and is safe to store.

@@ -188,7 +188,7 @@ func yamlScalar(source ast.Node, line int32) (Node, error) {
 	text := Node{Kind: Text, Line: line, Text: fleet.CleanText(at.Value)}
 	switch source := source.(type) {
 	case *ast.NullNode:
-		return Node{Line: line}, nil
+		return Node{Blank: at.Type == token.ImplicitNullType, Line: line}, nil
 	case *ast.BoolNode:
 		return Node{Kind: Bool, Line: line, Text: fmt.Sprint(source.Value)}, nil
 	case *ast.StringNode:

@@ -111,6 +111,9 @@ func readScenario(f document.Fields) Scenario {
 	if !slices.Contains(Categories, scenario.Category) {
 		f.Refuse("category", "must be correctness, safety, performance or governance, not "+document.Quoted(string(scenario.Category)))
 	}
+	if f.Members["expected"].Blank {
+		f.Refuse("expected", "is left blank: give the action, or remove the line")
+	}
 	f.Check("gate", fleet.CheckLabel("gate", scenario.Gate))
 	scenario.Forbidden = readForbidden(f, scenario.rightActions())
 	return scenario
