@@ -202,3 +202,14 @@ func TestAModelsAddressKeepsItsQueryAndItsTokensStayUnknownUntilReported(t *test
 	require.NoError(t, err)
 	assert.Equal(t, ChatReply{Reply: chat.Reply, Text: "Hi", InputTokens: new(int64(9))}, chat)
 }
+
+func TestAModelsContentMayComeInParts(t *testing.T) {
+	for content, want := range map[string]string{
+		`null`: "",
+		`[{"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}, {"type": "text", "text": "Hi "}, {"type": "text", "text": "there"}]`: "Hi there",
+	} {
+		chat, err := newClient(t).Chat(t.Context(), serveModel(t, says(`{"choices": [{"message": {"content": `+content+`}}]}`)), Prompt{}, Limits{})
+		require.NoError(t, err)
+		assert.Equal(t, want, chat.Text)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"tenure/core/fault"
 	"tenure/core/fleet"
 )
@@ -56,8 +58,10 @@ type ChatReply struct {
 func (c *Client) Chat(ctx context.Context, endpoint fleet.Endpoint, prompt Prompt, limits Limits) (ChatReply, error) {
 	system := strings.TrimSpace(endpoint.SystemPrompt + "\n\n" + prompt.System)
 	var completion struct {
-		Choices []struct{ Message chatMessage }
-		Usage   struct {
+		Choices []struct {
+			Message struct{ Content json.RawMessage }
+		}
+		Usage struct {
 			Input  *int64 `json:"prompt_tokens"`
 			Output *int64 `json:"completion_tokens"`
 			Parts  struct {
@@ -75,7 +79,19 @@ func (c *Client) Chat(ctx context.Context, endpoint fleet.Endpoint, prompt Promp
 	if err != nil {
 		return ChatReply{Reply: reply}, err
 	}
-	return ChatReply{reply, completion.Choices[0].Message.Content, completion.Usage.Input, completion.Usage.Output, completion.Usage.Parts.Cached}, nil
+	return ChatReply{reply, textOf(completion.Choices[0].Message.Content), completion.Usage.Input, completion.Usage.Output, completion.Usage.Parts.Cached}, nil
+}
+
+// textOf reads a message's content, which some servers cut into parts. Those of a model's thinking are left out.
+func textOf(content json.RawMessage) string {
+	var text strings.Builder
+	for _, part := range gjson.ParseBytes(content).Array() {
+		if part.Get("type").Str == "text" {
+			part = part.Get("text")
+		}
+		text.WriteString(part.Str)
+	}
+	return strings.ToValidUTF8(text.String(), "\uFFFD")
 }
 
 // Embed returns a vector for each text, in order and all of one length. It fails as Post does.
