@@ -92,6 +92,8 @@ func TestWholeFileFaults(t *testing.T) {
 	}
 	_, err := read("llm,ok\na,1\n", Options{Map: map[string]string{"agent": "lmm"}})
 	assert.ErrorContains(t, err, `the nearest is "llm"`)
+	_, err = read("role,agent,success\nagent,scout,success\n", Options{})
+	assert.NoError(t, err, "a row's values may be the names of fields")
 }
 
 func TestNoRowIsTakenForSomethingElse(t *testing.T) {
@@ -151,6 +153,8 @@ func TestWhatIsLostOnTheWayIsPointedOut(t *testing.T) {
 		"agent,success,Date\na,1,03/04/2026\n":                              `the column "Date" seems to hold times`,
 		"agent,success,started_at\na,1,1772620200\n":                        `the column "started_at" seems to hold times`,
 		`{"results": [{"agent": "a"}], "errors": [{"agent": "a"}], "n": 1}`: `"errors", "n"`,
+		"agent,success\na,1\nagent,task_id,success\na,1,1\na,2,0\n":         "the header is on line 3, and what stands above it is not read",
+		"March,,\n# by hand, twice\nagent,task_id,success\na,1,1\n":         "",
 		"agent,success,ticket,note\na,1,1772620200,3 May\n":                 "",
 	} {
 		file, err := Open(strings.NewReader(text), Options{Now: now})

@@ -30,6 +30,9 @@ type Summary struct {
 // Summary covers the rows read so far. It warns of the exam's metrics that under the given share of them report.
 func (f *File) Summary(coverage float64) Summary {
 	notes, losses := f.layout.notes, f.losses()
+	if t := f.layout.table; t != nil && t.filledAbove {
+		notes = append(slices.Clip(notes), fmt.Sprintf("the header is on line %d, and what stands above it is not read", t.headerLine))
+	}
 	if column := f.secondsColumn(); column != "" {
 		notes = append(slices.Clip(notes), fmt.Sprintf("the column %q is read as seconds", excerpt(column)))
 	}

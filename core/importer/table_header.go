@@ -49,6 +49,9 @@ func likeliestHeader(rows []*table) *table {
 		if len(row.header) > 1 && len(row.header) == len(best.header) {
 			best.alike++
 		}
+		if row.headerLine < best.headerLine && span(row.header) > 1 && !strings.HasPrefix(row.header[0], "#") {
+			best.filledAbove = true
+		}
 	}
 	return best
 }
@@ -102,11 +105,12 @@ func (t *table) checkNoNewHeader(line int, cells []string) error {
 		return nil
 	}
 	names := 0
-	for _, text := range cells {
+	for i, text := range cells {
 		if strings.ContainsAny(text, "0123456789") && bareNumber.MatchString(text) {
 			return nil
 		}
-		if isName(text) {
+		isOutcome := i < len(t.header) && fold(t.header[i]) == "success" && !strings.EqualFold(cells[0], t.header[0])
+		if isName(text) && !isOutcome {
 			names++
 		}
 	}

@@ -28,7 +28,9 @@ type table struct {
 	names []string
 	// known counts the header's cells that name a field, and alike the rows that are as wide as it.
 	known, alike int
-	exported     bool
+	// filledAbove says that a row above the header has several cells, as a title has not.
+	filledAbove bool
+	exported    bool
 }
 
 func tableLayout(head []byte, mapped map[string]bool) (layout, error) {
