@@ -25,7 +25,7 @@ const (
 
 // Endpoint is where an agent or a model is called. Its JSON never holds the secret.
 type Endpoint struct {
-	Kind  EndpointKind `json:"kind" enum:"http,openai" required:"false" doc:"http by default"`
+	Kind  EndpointKind `json:"kind" enum:"http,openai" required:"false" doc:"By default the stored kind, or else http"`
 	URL   string       `json:"url" doc:"For openai, the base address, such as https://example.com/v1"`
 	Model string       `json:"model,omitempty"`
 	// SystemPrompt is put before what Tenure itself tells the model.
