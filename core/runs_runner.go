@@ -158,7 +158,7 @@ func (r runner) firstS1Saver() func(context.Context, harness.PlacedAnswer) error
 		if seen.Swap(true) {
 			return nil
 		}
-		return r.db.Write(context.WithoutCancel(ctx), r.actor.Workspace, func(tx *store.Tx) error {
+		return r.bulk(context.WithoutCancel(ctx), r.db.Write, func(tx *store.Tx) error {
 			if err := r.renew(tx); err != nil {
 				return err
 			}
