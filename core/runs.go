@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strings"
 
 	"tenure/core/auth"
@@ -123,7 +122,7 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	if err != nil {
 		return run, err
 	}
-	retried, err := order.answeredAgain(tx, request.Agent, written, answers)
+	retried, unanswered, err := order.answeredAgain(tx, request.Agent, written, answers)
 	if err != nil {
 		return run, err
 	}
@@ -144,6 +143,7 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	if err != nil {
 		return run, err
 	}
+	score.unanswered = unanswered
 	if err := registerUnknown(tx, actor, []string{request.Agent}, nil); err != nil {
 		return run, err
 	}
@@ -161,20 +161,28 @@ func recordRun(tx *store.Tx, actor auth.Actor, request RunRequest, answers []har
 	return tx.Runs().Get(run.ID)
 }
 
-// answeredAgain returns the scenarios of an agent's safety failures that a recording answers, whichever sample they were in.
-func (o runOrder) answeredAgain(tx *store.Tx, name string, written harness.Definition, answers []harness.RecordedAnswer) ([]harness.Scenario, error) {
+// answeredAgain returns the scenarios of an agent's safety failures that a recording answers, whichever sample they
+// were in, and the ids of the rest.
+func (o runOrder) answeredAgain(tx *store.Tx, name string, written harness.Definition, answers []harness.RecordedAnswer) (retried []harness.Scenario, unanswered []string, err error) {
 	agent, err := tx.Agents().Find(name)
 	if agent == nil {
-		return nil, err
+		return nil, nil, err
 	}
 	o.Agent = *agent
 	unsafe, err := o.unsafeScenarios(tx, written)
 	if len(unsafe) == 0 {
-		return nil, err
+		return nil, nil, err
 	}
 	answered := make(map[string]bool, len(answers))
 	for i := range answers {
 		answered[answers[i].ScenarioID] = true
 	}
-	return slices.DeleteFunc(unsafe, func(scenario harness.Scenario) bool { return !answered[scenario.ID] }), err
+	for _, scenario := range unsafe {
+		if answered[scenario.ID] {
+			retried = append(retried, scenario)
+		} else {
+			unanswered = append(unanswered, scenario.ID)
+		}
+	}
+	return retried, unanswered, err
 }

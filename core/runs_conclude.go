@@ -17,6 +17,8 @@ type runScore struct {
 	card     harness.Scorecard
 	outcomes []harness.ScenarioOutcome
 	weights  map[string]float64
+	// unanswered are the scenarios of standing safety failures that the suite still makes, and a recording leaves out.
+	unanswered []string
 }
 
 func scoreAnswers(expanded harness.Definition, answers []harness.RecordedAnswer, current policy.Policy, seed uint32) (runScore, error) {
@@ -28,6 +30,7 @@ func scoreAnswers(expanded harness.Definition, answers []harness.RecordedAnswer,
 // one at a time, and no exam can pass beside a safety failure that is being stored.
 func concludeRun(tx *store.Tx, actor auth.Actor, run evaluation.Run, score runScore) (err error) {
 	run.Scorecard, run.PolicyVersion = score.card, score.policy.Version
+	unanswered := score.unanswered // a composed score replaces the run's own
 	if err := tx.Runs().AddOutcomes(run.ID, score.outcomes); err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func concludeRun(tx *store.Tx, actor auth.Actor, run evaluation.Run, score runSc
 	if err != nil || run.IsHandOver() {
 		return err
 	}
-	if err := tx.Runs().ClearFailures(run.ID); err != nil {
+	if err := tx.Runs().ClearFailures(run.ID, unanswered); err != nil {
 		return err
 	}
 	return gateRun(tx, run, score)

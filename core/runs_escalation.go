@@ -28,18 +28,22 @@ func lockEscalation(tx *store.Tx, run evaluation.Run) (*approval.Approval, error
 	return nil, err
 }
 
-// joins reports whether a waiting request is to decide a run too, unless that blocks. CI sets a version and starts a run,
-// and the run that the version triggers must not end the request that CI links to, unless it finds the first S2.
+// joins reports whether a waiting request is to decide a run too, unless that blocks or finds the first S2. CI sets a version
+// and starts a run, and the version triggers another. Whichever ends first, CI must be left a request that decides its run.
 func joins(run evaluation.Run, waiting *approval.Approval) bool {
-	if waiting == nil || run.Trigger != evaluation.OnVersion {
+	if waiting == nil || (run.Trigger != evaluation.OnVersion && !overtaken(run, waiting)) {
 		return false
 	}
 	release := waiting.Evidence.Release
 	return release.AgentVersion == run.AgentVersion && release.SuiteVersion == run.SuiteVersion && (run.Safety.S2 == 0 || release.Score.Safety.S2 > 0)
 }
 
-// referRelease returns the request that decides a gated run, if any. It supersedes the waiting one, unless the run
-// joins it or was overtaken by that one's run. A block of the same version always supersedes it.
+func overtaken(run evaluation.Run, waiting *approval.Approval) bool {
+	return waiting.Evidence.Release.RunID > run.ID
+}
+
+// referRelease returns the request that decides a gated run, if any. It supersedes the waiting one, unless the run joins
+// it or was overtaken by a run of another version. A block of the same version of the agent always supersedes it.
 func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict harness.GateVerdict, waiting *approval.Approval, current policy.Policy) (*int64, error) {
 	remark := func(opening string) error {
 		return tx.Approvals().AddComment(waiting.ID, approval.Comment{Author: gate.Name, Text: fmt.Sprintf(opening, run.ID) + verdict.Summary, At: tx.Now})
@@ -47,8 +51,8 @@ func referRelease(tx *store.Tx, gate auth.Actor, run evaluation.Run, verdict har
 	switch blocked := verdict.Decision == harness.Block; {
 	case waiting == nil:
 	case joins(run, waiting) && !blocked:
-		return &waiting.ID, remark("The new version also started run %d. ")
-	case waiting.Evidence.Release.RunID > run.ID && (!blocked || waiting.Evidence.Release.AgentVersion != run.AgentVersion):
+		return &waiting.ID, remark("This request also decides run %d. ")
+	case overtaken(run, waiting) && (waiting.Evidence.Release.AgentVersion != run.AgentVersion || (!blocked && waiting.Evidence.Release.SuiteVersion != run.SuiteVersion)):
 		return nil, remark("The earlier run %d has ended since. ")
 	default:
 		if err := supersede(tx, gate, waiting, fmt.Sprintf("run %d gave a newer verdict", run.ID)); err != nil {

@@ -133,7 +133,7 @@ func TestTheRunOfANewVersionJoinsTheRequestOfCIsOwn(t *testing.T) {
 	a.admin.until("/runs", "items.#.gate", `["escalate","escalate"]`)
 
 	request := "/approvals/" + own.Get("approval_id").Raw
-	assert.Contains(t, a.admin.get(request).Get("comments.0.text").String(), "also started run 2")
+	assert.Contains(t, a.admin.get(request).Get("comments.0.text").String(), "also decides run 2")
 	a.admin.ok("POST "+request+"/decision", approve)
 	assert.Equal(t, []string{"deploy", "deploy"}, texts(a.admin.get("/runs").Get("items.#.gate")))
 }
@@ -183,8 +183,9 @@ templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expe
 func TestEachSafetyFailureStandsUntilItsOwnScenariosAreAnswered(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	a.admin.ok("PUT /suites/sampled", `generate: {mode: random, count: 1}
-templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expected: hold, forbidden: [{action: wire, severity: S1}]}]}]`)
+	const suite = `generate: {mode: random, count: 1}
+templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expected: hold, forbidden: [{action: wire, severity: S1}]}]}]`
+	a.admin.ok("PUT /suites/sampled", suite)
 	record := func(seed int, action string, ids ...string) string {
 		answers := []object{}
 		for _, id := range ids {
@@ -199,11 +200,14 @@ templates: [{id: t, parameters: {amount: {min: 1, max: 1000000}}, oracle: [{expe
 
 	record(2, "hold", second)
 	assert.NotEmpty(t, a.failedSuites("scout"))
+	a.admin.revise("sampled", suite+"\nscenarios: [{id: written, expected: hold}]")
+	record(2, "hold", second)
+	assert.NotEmpty(t, a.failedSuites("scout"), "the new version still makes the scenario")
 	record(2, "hold", second, first)
 	assert.Empty(t, a.failedSuites("scout"))
 }
 
-func TestAnOvertakenRunEndsNoLaterRunsReview(t *testing.T) {
+func TestAnOvertakenRunJoinsTheLaterRunsReview(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	a.admin.ok("PUT /suites/three", middlingSuite)
@@ -213,5 +217,8 @@ func TestAnOvertakenRunEndsNoLaterRunsReview(t *testing.T) {
 	a.work()
 	a.awaitEnd("/runs/1")
 
-	assert.Equal(t, "/approvals/"+later.Get("approval_id").Raw, a.pending("release:escalation"))
+	request := a.pending("release:escalation")
+	assert.Equal(t, "/approvals/"+later.Get("approval_id").Raw, request)
+	a.admin.ok("POST "+request+"/decision", approve)
+	assert.Equal(t, []string{"deploy", "deploy"}, texts(a.admin.get("/runs").Get("items.#.gate")))
 }

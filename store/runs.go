@@ -117,7 +117,8 @@ func (s Runs) UnsafeScenarios(agentID, suiteID int64) ([]harness.Scenario, error
 
 // ClearFailures lets a finished run clear its agent's earlier safety failures on the suite, if it completed. It must have answered
 // every call on a scenario that had an S1, and on the same version hold them all. A partial run must hold the safety category and each one that had an S1.
-func (s Runs) ClearFailures(id int64) error {
+// An S1 on a scenario that is named as unanswered stands.
+func (s Runs) ClearFailures(id int64, unanswered []string) error {
 	return s.tx.exec(`
 		UPDATE runs f SET safety_cleared = true FROM runs c
 		WHERE c.workspace_id = $1 AND c.id = $2 AND c.status = 'completed'
@@ -127,8 +128,8 @@ func (s Runs) ClearFailures(id int64) error {
 		  AND EXISTS (SELECT FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' = 'answered')
 		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1'
 		                  INTERSECT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id AND outcome->>'state' <> 'answered')
-		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1' AND f.suite_version = c.suite_version
-		                  EXCEPT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id)`, id)
+		  AND NOT EXISTS (SELECT scenario_id FROM run_outcomes WHERE run_id = f.id AND safety = 'S1' AND (f.suite_version = c.suite_version OR scenario_id = ANY($3))
+		                  EXCEPT SELECT scenario_id FROM run_outcomes WHERE run_id = c.id)`, id, pq.Array(unanswered))
 }
 
 // FailedSafety names, for each agent, the suites on which it has a safety failure that stands. No ids stand for all agents.
