@@ -64,19 +64,25 @@ func (d Definition) Remake(earlier []Scenario) (remade []Scenario, err error) {
 		return nil, nil
 	}
 	templates, err := d.compile()
+	if err != nil {
+		return nil, err
+	}
 	room := maxExpandedBytes
 	for _, t := range templates {
 		for _, pinned := range t.pinsOf(earlier) {
+			if len(pinned) < len(t.parameters) {
+				continue
+			}
 			values := make(combination, len(t.parameters))
 			for i, place := range pinned {
 				values[i] = place
 			}
-			if scenario, err := t.scenario(values, d.LatencyBudgetMS != nil, &room); err == nil && len(pinned) == len(values) {
+			if scenario, err := t.scenario(values, d.LatencyBudgetMS != nil, &room); err == nil {
 				remade = append(remade, scenario)
 			}
 		}
 	}
-	return remade, err
+	return remade, nil
 }
 
 // Include adds to an expanded suite the wanted scenarios that its sample missed, as far as the limit on scenarios allows.

@@ -120,7 +120,7 @@ func (v *RegressionVerdict) testBaseline(card Scorecard, baseline []PastRun, set
 		spread := stats.SpreadOf(values)
 		v.Ratchets[name] = max(v.Ratchets[name], spread.LowerBound(settings.RatchetConfidence))
 		test := DropTest{Score: name, Observed: *observed, Mean: spread.Mean, Reference: max(spread.Mean, v.Ratchets[name]), Deviation: spread.Deviation, N: spread.N}
-		test.P = spread.ChanceOfDrop(test.Reference - test.Observed)
+		test.P = spread.ChanceOfGap(test.Reference-test.Observed, 1)
 		if v.Tests = append(v.Tests, test); name != "cas" {
 			metricChances = append(metricChances, test.P)
 		}

@@ -37,12 +37,7 @@ func (s Spread) Interval(least, most float64) Interval {
 	return Interval{Low: max(least, low), High: min(most, 2*s.Mean-low)}
 }
 
-// ChanceOfDrop is the one-sided p-value that one new value lies so far under the mean.
-func (s Spread) ChanceOfDrop(drop float64) float64 {
-	return s.lowerTail(-drop, s.Deviation*math.Sqrt(1+1/float64(s.N)))
-}
-
-// ChanceOfGap is the one-sided p-value that the mean lies so far under that of so many other values with the same deviation.
+// ChanceOfGap is the one-sided p-value of such a gap between the mean and that of so many other values with the same deviation.
 func (s Spread) ChanceOfGap(gap float64, others int) float64 {
 	return s.lowerTail(-gap, s.Deviation*math.Sqrt(1/float64(s.N)+1/float64(others)))
 }
