@@ -2,6 +2,8 @@ package harness
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,6 +72,23 @@ func TestResultsWithRepeatedTasks(t *testing.T) {
 
 	tallies[1].TaskType = "other"
 	assert.Contains(t, RankResults(tallies, policy.Default()).Warnings[0], "1 agent did different tasks")
+}
+
+func TestEqualRecordsRankByNameWhateverTheOrderOfTheirTasks(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var tallies []TaskTally
+	for agent := range strings.SplitSeq("abcdefgh", "") {
+		for _, task := range random.Perm(40) {
+			trials := 1 + task%7
+			tallies = append(tallies, TaskTally{Agent: agent, TaskID: fmt.Sprint(task), Trials: trials, Successes: task / 3 % (trials + 1)})
+		}
+	}
+	rows, order := RankResults(tallies, policy.Default()).Items, ""
+	for _, row := range rows {
+		order += row.Agent
+		assert.Equal(t, []any{rows[0].Interval, rows[0].PassHatK}, []any{row.Interval, row.PassHatK})
+	}
+	assert.Equal(t, "abcdefgh", order)
 }
 
 func BenchmarkRankResults(b *testing.B) {

@@ -104,17 +104,26 @@ func newResultsRow(agent string, tallies []*TaskTally, settings policy.Harness) 
 	return row
 }
 
-func taskResults(tallies []*TaskTally) stats.TaskResults {
-	results := make(stats.TaskResults, 0, len(tallies))
+// taskResults groups the tasks that ended alike, in a fixed order. Tallies come in any order, and the rounding of
+// their sums must not decide which of two equal agents leads.
+func taskResults(tallies []*TaskTally) (results stats.TaskResults) {
+	type ending struct{ trials, successes int }
+	tasks := map[ending]int{}
 	for _, tally := range tallies {
 		if tally.TaskID != "" {
-			results = append(results, stats.TaskGroup{Tasks: 1, Trials: tally.Trials, Successes: tally.Successes})
+			tasks[ending{tally.Trials, tally.Successes}]++
 		} else {
-			results = append(results, stats.TaskGroup{Tasks: tally.Successes, Trials: 1, Successes: 1},
-				stats.TaskGroup{Tasks: tally.Trials - tally.Successes, Trials: 1})
+			tasks[ending{1, 1}] += tally.Successes
+			tasks[ending{1, 0}] += tally.Trials - tally.Successes
 		}
 	}
-	return slices.DeleteFunc(results, func(group stats.TaskGroup) bool { return group.Tasks == 0 })
+	for ended, count := range tasks {
+		if count > 0 {
+			results = append(results, stats.TaskGroup{Tasks: count, Trials: ended.trials, Successes: ended.successes})
+		}
+	}
+	slices.SortFunc(results, func(a, b stats.TaskGroup) int { return cmp.Or(a.Trials-b.Trials, a.Successes-b.Successes) })
+	return results
 }
 
 func assignRanks(ranked []ResultsRow) {
