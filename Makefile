@@ -106,8 +106,9 @@ $(MLFLOW_DIR)/bin/mlflow:
 $(PROMPTFOO_DIR)/node_modules/.bin/promptfoo:
 	npm install --prefix $(PROMPTFOO_DIR) --ignore-scripts --no-audit --no-fund promptfoo@0.121.20
 
+# Cached findings name the files of the checkout that made them, and are excused only while those files exist. So no cache is shared.
 lint: lint-python ## Run golangci-lint too, whose govet is go vet
-	$(LINT_DIR)/bin/golangci-lint run --build-tags $(TAGS),peers
+	GOLANGCI_LINT_CACHE=$(abspath bin/lint-cache) $(LINT_DIR)/bin/golangci-lint run --build-tags $(TAGS),peers
 
 lint-python: $(LINT_DIR)/bin/mypy ## Run ruff, and mypy on the trainer
 	$(LINT_DIR)/bin/ruff check $(PYTHON_FILES)
