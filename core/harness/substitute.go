@@ -85,7 +85,7 @@ func FindSubstitutes(ranking []ResultsRow, tallies []TaskTally, teams map[string
 // substitute tries the cheaper teammates, which come best first and share the significance (Bonferroni).
 // own has an empty place for each task, and is left so.
 func (c *contender) substitute(team []*contender, own []*TaskTally, settings policy.Settings) *Substitution {
-	rivals := slices.DeleteFunc(slices.Clone(team), func(rival *contender) bool { return *rival.MeanCostUSD >= *c.MeanCostUSD })
+	rivals := slices.DeleteFunc(slices.Clone(team), func(rival *contender) bool { return stats.AtLeast(*rival.MeanCostUSD, *c.MeanCostUSD) })
 	for _, task := range c.tasks {
 		own[task.number] = task.TaskTally
 	}

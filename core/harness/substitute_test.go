@@ -63,6 +63,15 @@ func TestNoBetterNeedsEvidenceASavingAndTheSameWork(t *testing.T) {
 	assert.Empty(t, substitutesAmong(tried("dear", 0, 30, 1, most), tried("cheap", 0, 30, 0.5, most)), "thirty ties do not rule out a lead of 5 points")
 }
 
+func TestATeammateAtTheSameCostTakesNoShareOfTheSignificance(t *testing.T) {
+	most := func(task int) bool { return task%5 > 0 }
+	found := substitutesAmong(tried("dear", 0, 100, 1, most), tried("cheap", 0, 100, 0.5, most), tried("twin", 0, 100, 1-1e-12, most))
+	require.Len(t, found, 2)
+	for _, substitution := range found {
+		assert.InDelta(t, 0.027640, substitution.GreatestLead, 1e-5, "as with one rival, for %s", substitution.Agent)
+	}
+}
+
 func TestASimulatedBetterAgentIsSeldomCalledNoBetter(t *testing.T) {
 	const pairs = 200
 	random := stats.Mulberry32(6)
