@@ -148,6 +148,26 @@ func TestIDsSurviveSavingAgain(t *testing.T) {
 	}
 }
 
+func TestIDsSurviveAnotherProgramWritingTheJSON(t *testing.T) {
+	idOf := func(row string) string { return reports(t, row, Options{})[0].ID }
+	want := sha256.Sum256([]byte(`"" "" "" "" -62135596800` + strings.Join([]string{
+		"agent", "a", "cost_usd", "0.00001", "latency_ms", "1200", "metadata", `{"at":["2026-11-04T09:00:00Z",0.5]}`, "timestamp", "2026-11-04T10:00:00Z"}, "\x00")))
+	for _, row := range []string{
+		`{"agent":"a","cost_usd":0.00001,"latency_ms":1200,"timestamp":"2026-11-04T10:00:00Z","metadata":{"at":["2026-11-04T09:00:00Z",0.5]}}`,
+		`{"metadata": {"at": ["2026-11-04 09:00:00", 0.50]}, "agent": "a", "cost_usd": 1e-05, "latency_ms": 1200.0, "timestamp": "2026-11-04T10:00:00.000Z"}`,
+		`{"agent":"a","cost_usd":1.0E-5,"latency_ms":1.2e3,"timestamp":"2026-11-04T11:00:00+01:00","metadata":{"at":["2026-11-04T09:00:00.0Z",5e-1],"note":null},"model":null}`,
+	} {
+		assert.Equal(t, hex.EncodeToString(want[:12])+"-1", idOf(row), row)
+	}
+
+	ids := map[string]string{}
+	for _, key := range []string{"9007199254740992", "9007199254740993", "1.10", `"1.10"`, "10", "100", "1e999", "2e999", `"A"`, `"a"`} {
+		id := idOf(`{"agent":"a","ticket":` + key + `}`)
+		assert.Empty(t, ids[id], "has the id of %s", key)
+		ids[id] = key
+	}
+}
+
 func TestWhatIsLostOnTheWayIsPointedOut(t *testing.T) {
 	for text, want := range map[string]string{
 		"agent,success,Date\na,1,03/04/2026\n":                              `the column "Date" seems to hold times`,

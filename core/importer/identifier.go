@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -83,7 +84,7 @@ func (i *identifier) occurrence(key uint64) uint64 {
 
 func (i *identifier) full() bool { return len(i.seen) >= maxCounted }
 
-// content spells a row without what saving it again can change: the order of columns, and how each cell is spelt.
+// content spells a row without what saving it again can change: the order of columns, and how each value is spelt.
 func (i *identifier) content(values map[string]any) string {
 	parts := make([]string, 0, len(values))
 	for name, value := range values {
@@ -95,7 +96,7 @@ func (i *identifier) content(values map[string]any) string {
 			}
 			parts = append(parts, i.names[name]+"\x00"+i.respell(name, strings.TrimSpace(string(v))))
 		default:
-			parts = append(parts, name+"\x00"+asString(value))
+			parts = append(parts, name+"\x00"+asString(respellJSON(value)))
 		}
 	}
 	slices.Sort(parts)
@@ -112,14 +113,52 @@ func (i *identifier) respell(column, text string) string {
 		if number := plainNumber.FindStringSubmatch(text); number != nil {
 			return strings.TrimSuffix(number[1]+"."+number[2], ".")
 		}
-		if dateStart.MatchString(text) {
-			if at, err := readTime(&notation{zone: time.UTC}, text); err == nil {
-				return at.Format(time.RFC3339Nano)
-			}
+		if at := respellTime(text); at != "" {
+			return at
 		}
 	}
 	text = strings.ToLower(text)
 	return cmp.Or(flagDigits[text], text)
+}
+
+// respellJSON copies a value with one spelling for the numbers, times and empty members that programs write differently.
+func respellJSON(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		// A whole number keeps its digits, which can be more than a float holds.
+		if parsed, err := v.Float64(); err == nil && strings.ContainsAny(string(v), ".eE") {
+			return parsed
+		}
+	case string:
+		if at := respellTime(v); at != "" {
+			return at
+		}
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = respellJSON(item)
+		}
+		return items
+	case map[string]any:
+		members := make(map[string]any, len(v))
+		for name, member := range v {
+			if member != nil {
+				members[name] = respellJSON(member)
+			}
+		}
+		return members
+	}
+	return value
+}
+
+// respellTime is empty unless text is a date that can be read in only one way.
+func respellTime(text string) string {
+	if len(text) <= maxTimeLength && dateStart.MatchString(text) {
+		if at, err := readTime(&notation{zone: time.UTC}, text); err == nil {
+			return at.Format(time.RFC3339Nano)
+		}
+	}
+	return ""
 }
 
 // valueOf spells the time or number that a field reads from a cell, and is empty if it reads none.

@@ -234,6 +234,6 @@ func TestMappingJSONLines(t *testing.T) {
 
 // Stored episodes hold these ids. If one changes, every file of its format that was imported before imports again.
 func TestTheIDsOfResultFilesNeverChange(t *testing.T) {
-	assert.Equal(t, "5f671b262175770daa56b360-1", reports(t, promptfooV3, Options{})[1].ID)
+	assert.Equal(t, "e5844267cf2c851a85a3eabf-1", reports(t, promptfooV3, Options{})[1].ID)
 	assert.Equal(t, "047a13b6e3d0c7104ede583b-1", reports(t, tauRun, Options{Agent: "a"})[1].ID)
 }
