@@ -274,8 +274,12 @@ func (s Episodes) matching(filter fleet.EpisodeFilter) (where conditions, err er
 		`e.in_outage AND EXISTS (SELECT FROM outages o WHERE o.workspace_id = $1 AND o.id = ? AND `+covers+`)`,
 		filter.OutageID,
 	)
-	where.andIf(filter.Rule != "", `e.ruling->'fired' @> ?`, jsonb{[]map[string]string{{"name": filter.Rule}}})
-	where.andIf(filter.UnevaluatedRule != "", `e.ruling->'unevaluated' @> ?`, jsonb{filter.UnevaluatedRule})
+	where.andIf(filter.Rule != "", `e.ruling @> ?`, jsonb{map[string][]map[string]string{"fired": {{"name": filter.Rule}}}})
+	where.andIf(
+		filter.UnevaluatedRule != "",
+		`e.ruling @> ?`,
+		jsonb{map[string][]string{"unevaluated": {filter.UnevaluatedRule}}},
+	)
 	where.andIf(filter.Flag == fleet.WithViolation, `e.severities <> '[]'`)
 	where.andIf(filter.Flag == fleet.WithIntervention, `e.intervention`)
 	where.andIf(filter.Flag == fleet.WithFeedback, `e.rating IS NOT NULL`)

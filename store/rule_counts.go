@@ -26,3 +26,13 @@ func (s Episodes) RuleCounts(newest int) (map[string]constitution.Counts, error)
 	}
 	return counts, nil
 }
+
+// KeepingFindings lists the agents with an episode that keeps what rules found in text that was purged or masked.
+func (s Episodes) KeepingFindings() ([]int64, error) {
+	return list[int64](s.tx, `
+		SELECT a.id FROM agents a, LATERAL (
+			SELECT FROM episodes e
+			WHERE e.agent_id = a.id AND ruling IS NOT NULL AND (text_purged_at IS NOT NULL OR ruling ? 'before_masking')
+			LIMIT 1) kept
+		WHERE a.workspace_id = $1`)
+}

@@ -76,7 +76,11 @@ func fleetMarkers(tx *store.Tx, current, next policy.Settings) ([]marker, error)
 		for _, team := range teams {
 			markers = append(markers, pruningMarker(team))
 		}
-		markers = append(markers, resultsMarks, casMarks)
+		totals, err := tx.Leaderboards().Totals()
+		if err != nil {
+			return nil, err
+		}
+		markers = append(markers, resultsMarker(totals), casMarks)
 	}
 	return markers, nil
 }
@@ -195,16 +199,14 @@ func pruningMarker(team fleet.Team) marker {
 	}
 }
 
-// resultsMarks needs only each agent's totals, since a rank follows from its success rate and its number of episodes.
-func resultsMarks(tx *store.Tx, settings policy.Settings) (marks []mark, err error) {
-	tallies, err := tx.Leaderboards().Totals()
-	if err != nil {
-		return nil, err
+// resultsMarker needs only each agent's totals, since a rank follows from its success rate and its number of episodes.
+func resultsMarker(totals []harness.TaskTally) marker {
+	return func(_ *store.Tx, settings policy.Settings) (marks []mark, err error) {
+		for _, row := range harness.RankResults(totals, settings).Items {
+			marks = append(marks, rankMark(row.Agent, "Rank by results", row.Rank))
+		}
+		return marks, nil
 	}
-	for _, row := range harness.RankResults(tallies, settings).Items {
-		marks = append(marks, rankMark(row.Agent, "Rank by results", row.Rank))
-	}
-	return marks, nil
 }
 
 func casMarks(tx *store.Tx, settings policy.Settings) (marks []mark, err error) {

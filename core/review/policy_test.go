@@ -99,3 +99,42 @@ func TestAPreviewNamesWhoWouldFallUnderItsOwnLevel(t *testing.T) {
 		Get("effects.#.[agent,verdict,before,after]").Raw
 	assert.JSONEq(t, `[["scout", "The thresholds of its level, intern", "met", "not met"]]`, effects)
 }
+
+// slowRule fails the episodes that it covers, of those that slowRuns reports.
+func slowRule(covers string) object {
+	return object{"name": "slow", "for": covers, "when": "latency_ms > 1000", "then": "failure"}
+}
+
+func slowRuns(agent string) []object { return apptest.Flawless(agent, 30, object{"latency_ms": 2000}) }
+
+// eligibilityMoves lists the agents whom some changes would make eligible for another level.
+func eligibilityMoves(a *apptest.App, changes object) string {
+	return a.Admin.OK("POST /policy/preview", object{"changes": changes}).Get(`effects.#(verdict=="Eligible for")#.agent`).Raw
+}
+
+func TestAPreviewOfRulesNamesEveryAgentThatTheyReach(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	a.Admin.Report(slowRuns("ada"), slowRuns("bob"), slowRuns("cy"))
+	a.SetRules(slowRule(`agent == "ada"`))
+	for covers, want := range map[string]string{
+		`agent == "bob"`: `["ada", "bob"]`,
+		`latency_ms > 0`: `["bob", "cy"]`,
+		``:               `["bob", "cy"]`,
+	} {
+		assert.JSONEq(t, want, eligibilityMoves(a, object{"episode_rules": []object{slowRule(covers)}}), covers)
+	}
+	longerWindow := object{"episode_rules": []object{}, "min_episodes_for_readiness": 31}
+	assert.JSONEq(t, `["ada", "bob", "cy"]`, eligibilityMoves(a, longerWindow), "another setting reaches the others")
+}
+
+func TestAPreviewCountsWhatARuleFoundInPurgedTextUnderAnotherName(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	a.SetRules(slowRule(`agent == "ada"`))
+	a.Admin.Report(a.Aged("old", 100, apptest.Flawless("ada", 30, object{"latency_ms": 2000, "response": "Done."})))
+	a.Purge(object{"text_days": 30})
+	a.Admin.OK("PUT /agents/ada", object{"name": "eve"})
+
+	assert.JSONEq(t, `["eve"]`, eligibilityMoves(a, object{"episode_rules": []object{}}))
+}

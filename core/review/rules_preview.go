@@ -20,10 +20,11 @@ const previewWindows = 6
 func previewRules(
 	tx *store.Tx, agents []fleet.Agent, current, next policy.Settings,
 ) ([]approval.Effect, []constitution.Trial, error) {
-	changed := slices.DeleteFunc(slices.Clone(next.EpisodeRules), func(rule constitution.Rule) bool {
-		return slices.Contains(current.EpisodeRules, rule)
-	})
-	trier, err := constitution.NewEngine(changed, nil)
+	agents, err := reachedAgents(tx, agents, current, next)
+	if err != nil {
+		return nil, nil, err
+	}
+	trier, err := constitution.NewEngine(rulesNotIn(next.EpisodeRules, current.EpisodeRules), nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,6 +57,33 @@ func previewRules(
 		effects = append(effects, compareMarks(before, after)...)
 	}
 	return effects, trials, nil
+}
+
+func rulesNotIn(rules, others []constitution.Rule) []constitution.Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(rule constitution.Rule) bool { return slices.Contains(others, rule) })
+}
+
+// reachedAgents leaves out the agents whose verdicts cannot move, because only rules for other agents change.
+// A finding that was kept may be from when its agent had another name or team, so such an agent stays.
+func reachedAgents(tx *store.Tx, agents []fleet.Agent, current, next policy.Settings) ([]fleet.Agent, error) {
+	rest := next
+	rest.EpisodeRules = current.EpisodeRules
+	if len(current.Differences(rest)) > 0 {
+		return agents, nil
+	}
+	added := rulesNotIn(next.EpisodeRules, current.EpisodeRules)
+	removed := rulesNotIn(current.EpisodeRules, next.EpisodeRules)
+	differing, err := constitution.NewEngine(slices.Concat(added, removed), nil)
+	if err != nil {
+		return nil, err
+	}
+	keeping, err := tx.Episodes().KeepingFindings()
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(agents), func(agent fleet.Agent) bool {
+		return !differing.MayCover(agent.Name, agent.Team) && !slices.Contains(keeping, agent.ID)
+	}), nil
 }
 
 // marksByRules gives an agent's verdicts as they would be once some settings' rules had been applied to its episodes, newest first.

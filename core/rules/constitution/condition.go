@@ -44,8 +44,15 @@ type facts struct {
 	beforeMasking map[string]bool
 }
 
-// traceNames are those that mean nothing for an episode whose tool calls are unknown.
-var traceNames = []string{"tools", "called", "called_without"}
+// wholeEnvironment is expr's name for all the facts at once.
+const wholeEnvironment = "$env"
+
+var (
+	// traceNames are those that mean nothing for an episode whose tool calls are unknown.
+	traceNames = []string{"tools", "called", "called_without"}
+	// agentNames are those that are the same for all of an agent's episodes.
+	agentNames = []string{"agent", "team"}
+)
 
 func factsOf(episode *fleet.Episode, team string) *facts {
 	f := &facts{
@@ -105,6 +112,9 @@ func (f *facts) calledWithout(name, earlier string) bool {
 type condition struct {
 	program    *vm.Program
 	needsTrace bool
+	readsCost  bool
+	// readsEpisode says that it may hold for one episode of an agent and not for another.
+	readsEpisode bool
 }
 
 // compiled spares each batch of episodes the compiling of the same conditions.
@@ -128,13 +138,23 @@ func compileCondition(source string) (condition, error) {
 	if err != nil {
 		return condition{}, fmt.Errorf("cannot be read: %s", firstLine(err))
 	}
-	traceName := ast.Find(program.Node(), func(node ast.Node) bool {
-		name, isName := node.(*ast.IdentifierNode)
-		return isName && slices.Contains(traceNames, name.Value)
-	})
-	result := condition{program: program, needsTrace: traceName != nil}
+	result := condition{
+		program:      program,
+		needsTrace:   mentions(program, func(name string) bool { return slices.Contains(traceNames, name) }),
+		readsCost:    mentions(program, func(name string) bool { return name == "cost_usd" || name == wholeEnvironment }),
+		readsEpisode: mentions(program, func(name string) bool { return !slices.Contains(agentNames, name) }),
+	}
 	compiled.Add(source, result)
 	return result, nil
+}
+
+// mentions reports whether a program uses any of the names that match.
+func mentions(program *vm.Program, matches func(name string) bool) bool {
+	found := ast.Find(program.Node(), func(node ast.Node) bool {
+		name, isName := node.(*ast.IdentifierNode)
+		return isName && matches(name.Value)
+	})
+	return found != nil
 }
 
 var errNoTrace = errors.New("the episode does not list its tool calls")

@@ -61,6 +61,22 @@ func (e *Engine) Apply(episode *fleet.Episode, team string) {
 	episode.ApplyFindings(e.withQuestions(e.find(f), episode, f, earlier.Answers), e.complianceOf)
 }
 
+// ReadsCost reports whether a change of an episode's cost could change what the rules find.
+func (e *Engine) ReadsCost() bool {
+	return slices.ContainsFunc(e.rules, func(rule compiledRule) bool { return rule.covers.readsCost || rule.fires.readsCost })
+}
+
+// MayCover reports false if the agent's name and team alone show that no rule is for any of its episodes.
+func (e *Engine) MayCover(agent, team string) bool {
+	return slices.ContainsFunc(e.rules, func(rule compiledRule) bool {
+		if rule.covers.readsEpisode {
+			return true
+		}
+		covered, err := rule.covers.holds(&e.machine, &facts{Agent: agent, Team: team})
+		return covered || err != nil
+	})
+}
+
 // ReplaceText changes an episode's text, as masking does, and notes each rule that would then find something else.
 // Such a rule keeps its finding whenever it is applied again.
 func (e *Engine) ReplaceText(episode *fleet.Episode, team string, change func(fleet.Narrative) fleet.Narrative) {

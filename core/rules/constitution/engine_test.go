@@ -160,3 +160,23 @@ func TestAMistakeInARuleIsNamed(t *testing.T) {
 	}
 	assert.ErrorContains(t, Validate([]Rule{fails, fails}), `two rules named "fails"`)
 }
+
+func TestWhatARuleCanReachIsToldFromItsConditions(t *testing.T) {
+	for covers, want := range map[string]struct{ scout, cost bool }{
+		``:                                      {scout: true},
+		`agent == "scout"`:                      {scout: true},
+		`agent == "other"`:                      {},
+		`team in ["sales", "ops"]`:              {scout: true},
+		`team != "ops" || agent startsWith "x"`: {},
+		`int(agent) > 1`:                        {scout: true}, // it cannot be evaluated, which a trial counts
+		`agent == "other" || task_type == "a"`:  {scout: true},
+		`called("refund")`:                      {scout: true},
+		`cost_usd != nil`:                       {scout: true, cost: true},
+		`$env["cost_" + "usd"] != nil`:          {scout: true, cost: true},
+	} {
+		engine, err := NewEngine([]Rule{{Name: "rule", For: covers, When: "true", Then: fleet.MarksFailure}}, nil)
+		require.NoError(t, err)
+		assert.Equal(t, want.scout, engine.MayCover("scout", "ops"), covers)
+		assert.Equal(t, want.cost, engine.ReadsCost(), covers)
+	}
+}
