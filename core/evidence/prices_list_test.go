@@ -124,6 +124,20 @@ func TestANewPriceHasTheRulesLookAgain(t *testing.T) {
 	assert.Equal(t, "true", newestEpisode(a).Get("success").Raw)
 }
 
+func TestANewPriceStartsNoSweepUnlessARuleReadsCosts(t *testing.T) {
+	t.Parallel()
+	for condition, sweeps := range map[string]bool{`error != ""`: false, `cost_usd > 5`: true} {
+		a := apptest.New(t)
+		a.SetRules(object{"name": "rule", "when": condition, "then": "failure"})
+		// More than the first batch of a sweep, which would otherwise end at once.
+		a.Admin.Report(apptest.Flawless("scout", 1001, object{"model": "ours", "input_tokens": 1, "output_tokens": 0}))
+		a.Price("ours", 6, 0)
+		var sweeping bool
+		require.NoError(t, a.DB.Pool().QueryRow(`SELECT EXISTS (SELECT FROM rule_sweeps)`).Scan(&sweeping))
+		assert.Equal(t, sweeps, sweeping, condition)
+	}
+}
+
 func TestIngestAndRepricingAgreeOnCalls(t *testing.T) {
 	t.Parallel()
 	a, random := apptest.New(t), rand.New(rand.NewPCG(3, 4))

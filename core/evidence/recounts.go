@@ -63,7 +63,7 @@ type Reprice struct {
 // Kind names the job to River.
 func (*Reprice) Kind() string { return "reprice" }
 
-// Step does the next episodes. After the last it has the rules look again, since a rule can read a cost.
+// Step does the next episodes. After the last it has the rules look again, if one of them reads a cost.
 func (r *Reprice) Step(tx *store.Tx) (finished bool, err error) {
 	seqs, more, err := r.Walk.Next(tx)
 	if err != nil {
@@ -82,7 +82,11 @@ func (r *Reprice) Step(tx *store.Tx) (finished bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if len(current.EpisodeRules) > 0 {
+	rules, err := current.RuleEngine()
+	if err != nil {
+		return false, err
+	}
+	if rules.ReadsCost() {
 		if err := StartRuleSweep(tx); err != nil {
 			return false, err
 		}
