@@ -3,6 +3,8 @@ package teaching
 import (
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
 	"tenure/core/base"
 
@@ -28,19 +30,34 @@ type Trainings struct {
 	db       *store.DB
 	outbound *outbound.Client
 	trainer  Trainer
+	checked  *trainerCheck
+}
+
+// trainerCheck is the last answer of a trainer's Check.
+type trainerCheck struct {
+	sync.Mutex
+	at  time.Time
+	err error
 }
 
 // NewTrainings returns the service over a database.
 func NewTrainings(db *store.DB, client *outbound.Client, trainer Trainer) Trainings {
-	return Trainings{db: db, outbound: client, trainer: trainer}
+	return Trainings{db: db, outbound: client, trainer: trainer, checked: &trainerCheck{}}
 }
 
 // Ready returns a Conflict fault that says what to install, if this server cannot train.
+// Finding out starts Python, so an answer stands for a minute.
 func (s Trainings) Ready(ctx context.Context, actor auth.Actor) error {
 	if err := actor.Require(auth.Operate); err != nil {
 		return err
 	}
-	return s.trainer.Check(ctx)
+	s.checked.Lock()
+	defer s.checked.Unlock()
+	if time.Since(s.checked.at) > time.Minute {
+		s.checked.err = s.trainer.Check(context.WithoutCancel(ctx)) // a visitor who leaves must not spoil it for the next
+		s.checked.at = time.Now()
+	}
+	return s.checked.err
 }
 
 // Start queues a training. With too few episodes, it is stored as skipped.

@@ -206,6 +206,18 @@ func TestWithoutPythonThePageSaysWhatToInstall(t *testing.T) {
 	}
 }
 
+func TestThePageDoesNotStartPythonForEachVisit(t *testing.T) {
+	t.Parallel()
+	starts := filepath.Join(t.TempDir(), "starts")
+	a, _ := school(t, outbound.Trainer{Python: script(t, "echo started >> "+starts+"; echo torch")})
+	for range 3 {
+		assert.Contains(t, a.Admin.Page("/trainings").Text(), "lacks torch")
+	}
+	noted, err := os.ReadFile(starts)
+	require.NoError(t, err)
+	assert.Equal(t, "started\n", string(noted))
+}
+
 func TestATransformersThatIsTooOldIsNamed(t *testing.T) {
 	t.Parallel()
 	for version, tooOld := range map[string]bool{"4.9.2": true, "4.55.4": true, "4.56.0": false, "5.0.0rc1": false} {
