@@ -104,7 +104,7 @@ type Options struct {
 	GroupRoles []auth.GroupRole
 	// RateLimit is the requests a second that one token may send. 0 is no limit.
 	RateLimit int
-	// LargeWorkspace is the number of episodes past which cached reports may be a minute old. 0 is the default.
+	// LargeWorkspace is the number of episodes past which cached reports may be minutes old. 0 is the default.
 	LargeWorkspace int
 	// DrawSeed makes the draws of spot checks repeatable, for simulations. At 0 nobody can foresee them.
 	DrawSeed uint64

@@ -16,8 +16,9 @@ import (
 const (
 	// largeWorkspace is the number of episodes past which a job keeps the cached reports ready.
 	largeWorkspace = 100_000
-	// maxReportAge is how old a cached report may be once episodes have changed.
-	maxReportAge  = time.Minute
+	// maxReportAge is how old a cached report may be once episodes have changed. The job renews each in turn, which under
+	// heavy ingest takes minutes. A reader who worked one out meanwhile would only slow it further.
+	maxReportAge  = 5 * time.Minute
 	reportTimeout = 2 * time.Minute
 )
 
@@ -47,7 +48,7 @@ type CachedReport[Params, Answer any] struct {
 
 // AsOf is part of a reply that can come from a cached report.
 type AsOf struct {
-	Time *time.Time `json:"as_of" doc:"In a large workspace, when the fleet's figures last held, at most a minute ago; null if they are current"`
+	Time *time.Time `json:"as_of" doc:"In a large workspace, when the fleet's figures last held, at most five minutes ago; null if they are current"`
 }
 
 // Key names the report for some parameters.

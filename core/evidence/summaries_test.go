@@ -336,7 +336,7 @@ func TestALargeWorkspacesCachedReportsShowTheirAgeAndNoVerdictReadsThem(t *testi
 
 	assert.EqualValues(t, 1, board().Get("items.0.success_rate").Float())
 	assert.WithinDuration(t, c.Now(), board().Get("as_of").Time(), time.Minute)
-	assert.Contains(t, c.Admin.Page("/leaderboards").Text(), "can be up to a minute old")
+	assert.Contains(t, c.Admin.Page("/leaderboards").Text(), "can be a few minutes old")
 	assert.JSONEq(
 		t,
 		`[0, false]`,
@@ -346,6 +346,8 @@ func TestALargeWorkspacesCachedReportsShowTheirAgeAndNoVerdictReadsThem(t *testi
 	assert.Empty(t, c.Admin.Get("/inbox").Get("ready").Array())
 	assert.Equal(t, "failed", c.Admin.OK("POST /agents/ada/exams", nil).Get("status").String())
 
+	c.Wait(4 * time.Minute)
+	assert.EqualValues(t, 1, board().Get("items.0.success_rate").Float(), "a job that is late makes no reader wait")
 	c.Wait(time.Minute)
 	assert.JSONEq(t, `[0.5, null]`, board().Get("[items.0.success_rate,as_of]").Raw)
 	c.Admin.OK("PUT /agents/ada", object{"name": "eve"})

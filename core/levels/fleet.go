@@ -95,7 +95,7 @@ func (s Graduation) Fleet(
 		if report.Page, err = listing.Slice(assessed, page); err != nil {
 			return report, err
 		}
-		// A cached summary may be a minute old, so the listed agents are assessed as they are now, and sorted again.
+		// A cached summary may be minutes old, so the listed agents are assessed as they are now, and sorted again.
 		if err := CompleteAll(tx, report.Items, current.Settings); err != nil {
 			return report, err
 		}

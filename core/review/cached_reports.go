@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// A report is made again early enough to be replaced before it is too old to show.
+	// These keep a report under a minute old, unless the server is too busy for that.
 	cachePeriod  = 10 * time.Second
 	cacheRenewal = 35 * time.Second
 	// The job also keeps up a few of the reports that readers have asked for lately.

@@ -46,7 +46,7 @@ func AsOf(asOf base.AsOf, what string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, " can be up to a minute old. These are from ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, " can be a few minutes old. These are from ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
