@@ -157,6 +157,7 @@ func serve(ctx context.Context, options *serveOptions, out io.Writer) (err error
 	}
 	web.CookieKey = prepared.CookieKey
 	web.HealthOnly = options.only == "worker"
+	go spaceCollections(ctx)
 	announce(out, publicURL, prepared.SetUpSecret, demoLinks)
 	defer services.Authorization.FlushCalls()
 	context.AfterFunc(ctx, services.Authorization.StopWaiting)
