@@ -17,6 +17,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"tenure/core/formats/document"
 )
 
 var quietPromptfoo = []string{
@@ -27,7 +29,7 @@ var quietPromptfoo = []string{
 }
 
 // BenchmarkBesidePromptfoo has tenure gate and then promptfoo eval put the same tests, of three checks each, to one model that
-// answers at once. Both store every answer, and each is timed from the start of its command to its exit.
+// answers at once. Both read a file of JSON and store every answer, and each is timed from the start of its command to its exit.
 // Tenure's peak memory is its server's, without Postgres; promptfoo's holds its SQLite.
 func BenchmarkBesidePromptfoo(b *testing.B) {
 	scenarios := sized(runScenarios)
@@ -43,31 +45,12 @@ func BenchmarkBesidePromptfoo(b *testing.B) {
 		home := b.TempDir()
 		one, all := writeRefundTests(b, home, model, 1), writeRefundTests(b, home, model, scenarios)
 
-		suite := filepath.Join(home, "refunds.yaml")
-		require.NoError(b, os.WriteFile(suite, []byte(finish(program(b, nil, "suite", "import", all)).stdout), 0o600))
-		server := startServer(b)
-		server.api(
-			"PUT /agents/instant",
-			fmt.Sprintf(`{"evaluation_endpoint": {"kind": "chat", "url": %q, "model": "m"}}`, model),
-		)
-		start := time.Now()
-		gated := server.run(
-			"gate",
-			"--agent",
-			"instant",
-			"--suite-file",
-			suite,
-			"--parallelism",
-			strconv.Itoa(runParallelism),
-			"--json",
-		)
-		ours := time.Since(start).Seconds()
-		require.Zero(b, gated.status, gated.stderr)
-		require.EqualValues(b, scenarios, gjson.Get(gated.stdout, "counts.right").Int())
-		require.EqualValues(b, scenarios, calls.Load())
-		ourPeak, known := procMB(server.command.Process.Pid, "status", "VmHWM")
-		require.True(b, known)
-		server.end(syscall.SIGTERM)
+		asYAML := []byte(finish(program(b, nil, "suite", "import", all)).stdout)
+		suite, err := document.Read(asYAML)
+		require.NoError(b, err)
+		ours, ourPeak := gateNewFile(b, model, "refunds.json", suite.JSON(), scenarios)
+		oursFromYAML, _ := gateNewFile(b, model, "refunds.yaml", asYAML, scenarios)
+		require.EqualValues(b, 2*scenarios, calls.Load())
 
 		evaluateWithPromptfoo(b, home, one) // which migrates its database
 		overhead, _ := evaluateWithPromptfoo(b, home, one)
@@ -81,6 +64,7 @@ func BenchmarkBesidePromptfoo(b *testing.B) {
 		require.Equal(b, scenarios, len(passes), "the passes that promptfoo stored")
 
 		b.ReportMetric(ours, "tenure-s")
+		b.ReportMetric(oursFromYAML, "tenure-from-yaml-s")
 		b.ReportMetric(theirs, "promptfoo-s")
 		b.ReportMetric(overhead, "promptfoo-one-scenario-s")
 		b.ReportMetric(theirs/ours, "times-faster")
@@ -88,6 +72,34 @@ func BenchmarkBesidePromptfoo(b *testing.B) {
 		b.ReportMetric(theirPeak, "promptfoo-peak-MB")
 		b.ReportMetric(ourPeak/theirPeak, "memory-ratio")
 	}
+}
+
+// gateNewFile has a new server gate a model on a suite's file, all of whose scenarios it must get right.
+func gateNewFile(b *testing.B, model, name string, suite []byte, scenarios int) (seconds, peakMB float64) {
+	path := filepath.Join(b.TempDir(), name)
+	require.NoError(b, os.WriteFile(path, suite, 0o600))
+	server := startServer(b)
+	defer server.end(syscall.SIGTERM)
+	server.api("PUT /agents/instant", fmt.Sprintf(`{"evaluation_endpoint": {"kind": "chat", "url": %q, "model": "m"}}`, model))
+
+	start := time.Now()
+	gated := server.run(
+		"gate",
+		"--agent",
+		"instant",
+		"--suite-file",
+		path,
+		"--parallelism",
+		strconv.Itoa(runParallelism),
+		"--json",
+	)
+	seconds = time.Since(start).Seconds()
+
+	require.Zero(b, gated.status, gated.stderr)
+	require.EqualValues(b, scenarios, gjson.Get(gated.stdout, "counts.right").Int())
+	peakMB, known := procMB(server.command.Process.Pid, "status", "VmHWM")
+	require.True(b, known)
+	return seconds, peakMB
 }
 
 // writeRefundTests writes a configuration of promptfoo's, and returns its path.
