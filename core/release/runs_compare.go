@@ -95,6 +95,9 @@ func (c *Comparison) findFlips(tx *store.Tx, page listing.Request) error {
 	}
 	found := harness.CompareRuns(before, after)
 	c.Summary = found.Summary
+	if c.Before.AgentID != c.After.AgentID {
+		c.Summary = found.Between(c.Before.Agent, c.After.Agent)
+	}
 	c.Worse = len(found.Worse)
 	c.Better = len(found.Better)
 	c.Unchanged = found.Unchanged

@@ -63,6 +63,18 @@ func TestAWeekRunsFromMondayInTheWorkspacesZone(t *testing.T) {
 	}
 }
 
+func TestTheOverviewCallsNoAgentBestWhileOthersTieWithIt(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	for _, name := range []string{"ash", "birch", "cedar"} {
+		a.Admin.Report(apptest.Flawless(name, 30))
+	}
+
+	page := a.Person(auth.Manager).Page("/overview").Text()
+	assert.Contains(t, page, "ash is tied for first, with 100.0% success.")
+	assert.NotContains(t, page, "is best")
+}
+
 func TestTheScheduleFilesAWeeksDecisionsOnce(t *testing.T) {
 	t.Parallel()
 	a := apptest.New(t)

@@ -346,7 +346,7 @@ func memberTable(members []evaluation.ScopeMember, report release.ScopeRunReport
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Table("Runs", ui.Minor(2), ui.Minor(5)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Table("Runs", ui.Minor(2), ui.Minor(5), ui.Minor(7)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

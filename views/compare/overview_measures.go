@@ -140,14 +140,15 @@ func whoIsBest(leaders []harness.ResultsRow) string {
 	if len(leaders) == 0 {
 		return ""
 	}
+	success := rankedSuccess(leaders[0])
+	if leaders[0].IsOnlyClaimed() {
+		success += " that is only claimed"
+	}
 	// The leaders are only the board's first few, so they cannot say how many tie.
 	if len(leaders) > 1 && *leaders[1].Rank == 1 {
-		return leaders[0].Agent + " is tied for first, with " + rankedSuccess(leaders[0]) + "."
+		return leaders[0].Agent + " is tied for first, with " + success + "."
 	}
-	best := leaders[0].Agent + " is best, with " + rankedSuccess(leaders[0])
-	if leaders[0].IsOnlyClaimed() {
-		best += " that is only claimed"
-	}
+	best := leaders[0].Agent + " is best, with " + success
 	if len(leaders) > 1 && leaders[1].TiedWithLeader {
 		best += ", though " + leaders[1].Agent + " is too close to call"
 	}

@@ -91,6 +91,14 @@ func CompareRuns(before, after []ScenarioOutcome) RunComparison {
 	return result
 }
 
+// Between is the summary for runs of two agents, of which neither came after the other.
+func (c RunComparison) Between(beforeAgent, afterAgent string) string {
+	worse, better := len(c.Worse), len(c.Better)
+	shared := stats.Plural(worse+better+c.Unchanged, "shared scenario")
+	return fmt.Sprintf("Of %s, %s does better on %s and %s on %s.%s",
+		shared, beforeAgent, stats.Whole(worse), afterAgent, stats.Whole(better), judgeFlips(worse, better))
+}
+
 // judgeFlips says whether more scenarios flipped one way than chance explains.
 func judgeFlips(worse, better int) string {
 	leads := slices.Concat(slices.Repeat([]float64{1}, max(worse, better)), slices.Repeat([]float64{-1}, min(worse, better)))

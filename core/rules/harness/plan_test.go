@@ -110,6 +110,9 @@ func TestFlippedScenarios(t *testing.T) {
 	require.NoError(t, err)
 	comparison := CompareRuns(before, after)
 	assert.Equal(t, "Of 3 shared scenarios, 1 got worse and 1 got better. That is a tie.", comparison.Summary)
+	ahead := RunComparison{Better: make([]ScenarioFlip, 2), Worse: make([]ScenarioFlip, 1), Unchanged: 4}
+	assert.Equal(t, "Of 7 shared scenarios, ash does better on 1 and elm on 2. That is too close to call.",
+		ahead.Between("ash", "elm"))
 	assert.Equal(
 		t, []any{"0", "2", 1}, []any{comparison.Worse[0].ScenarioID, comparison.Better[0].ScenarioID, comparison.Unshared},
 	)
