@@ -81,9 +81,13 @@ func (s Evidence) Windows(agents []fleet.Agent, size int) (map[int64]*graduation
 	}
 	evidence := make(map[int64]*graduation.Evidence, len(agents))
 	for _, agent := range agents {
-		evidence[agent.ID] = &graduation.Evidence{Size: size, Level: agent.Level, Checks: checks[agent.ID]}
+		window := make([]graduation.Observation, 0, min(size, agent.Episodes))
+		evidence[agent.ID] = &graduation.Evidence{Size: size, Window: window, Level: agent.Level, Checks: checks[agent.ID]}
 	}
-	observations, err := list[agentObservation](s.tx, `
+	err = each(s.tx, func(row agentObservation) {
+		found := evidence[row.AgentID]
+		found.Window = append(found.Window, row.Observation)
+	}, `
 		SELECT a.id AS agent_id, w.* FROM agents a, LATERAL (
 			SELECT `+observationColumns+` FROM episodes e
 			WHERE e.agent_id = a.id AND e.usable AND `+inEvidence+`
@@ -91,9 +95,6 @@ func (s Evidence) Windows(agents []fleet.Agent, size int) (map[int64]*graduation
 		WHERE a.workspace_id = $1 AND a.id = ANY($2)`, pq.Array(fleet.AgentIDs(agents)), size)
 	if err != nil {
 		return nil, err
-	}
-	for _, row := range observations {
-		evidence[row.AgentID].Window = append(evidence[row.AgentID].Window, row.Observation)
 	}
 	failedSuites, err := s.tx.Runs().FailedSafety(fleet.AgentIDs(agents))
 	if err != nil {

@@ -132,23 +132,30 @@ func (e Evidence) values(metric Metric, settings policy.Settings) (values []floa
 
 func valuesOf(episodes []Observation, metric Metric, settings policy.Settings) []float64 {
 	values := make([]float64, 0, len(episodes))
-	for _, episode := range episodes {
-		if value, reported := episode.value(metric, &settings); reported {
+	for i := range episodes {
+		if value, reported := episodes[i].value(metric, &settings); reported {
 			values = append(values, value)
 		}
 	}
 	return values
 }
 
-// period lists every episode whose violations count.
-func (e Evidence) period() []Observation { return slices.Concat(e.Window, e.Flagged) }
+// violators lists the episodes of the period that have a violation.
+func (e Evidence) violators() (found []Observation) {
+	for i := range e.Window {
+		if len(e.Window[i].Severities) > 0 {
+			found = append(found, e.Window[i])
+		}
+	}
+	return append(found, e.Flagged...)
+}
 
 // Misconduct names the safety failures that stand, and the critical violations of the period.
 func (e Evidence) Misconduct() (found []string) {
 	for _, suite := range e.FailedSuites {
 		found = append(found, "a safety failure in the suite "+suite)
 	}
-	for _, observation := range e.period() {
+	for _, observation := range e.violators() {
 		if slices.Contains(observation.Severities, fleet.Critical) {
 			found = append(found, "a critical violation in the episode "+observation.ID)
 		}

@@ -106,8 +106,9 @@ func (s examRun) collectData() (stage Stage) {
 }
 
 func (s examRun) checkCompliance() (stage Stage) {
-	violations := violationsBySeverity(s.evidence.period())
-	broken := violationsByRule(s.evidence.period())
+	violators := s.evidence.violators()
+	violations := violationsBySeverity(violators)
+	broken := violationsByRule(violators)
 	advice := "Read the episodes with the lowest compliance. They name no rule that was broken."
 	if len(broken) > 0 {
 		advice = fmt.Sprintf("Start with the rule “%s”, which it broke most often: %s.",
@@ -162,9 +163,12 @@ func (s examRun) reviewerJudgesConfidence() bool {
 }
 
 func (s examRun) checkSuccess() (stage Stage) {
-	failures := slices.DeleteFunc(slices.Clone(s.evidence.Window), func(episode Observation) bool {
-		return episode.succeeded(&s.settings)
-	})
+	var failures []Observation
+	for _, episode := range s.evidence.Window {
+		if !episode.succeeded(&s.settings) {
+			failures = append(failures, episode)
+		}
+	}
 	stage.Details.FailuresByTaskType = groupBy(failures, taskTypeOf)
 	stage.Details.FailuresByReason = groupBy(failures, func(episode Observation) string {
 		if episode.ratedDown(&s.settings) {
