@@ -72,19 +72,16 @@ func (s CachedReports) Keep(key CacheKey, made CachedReport, asked bool) error {
 		key.Name, key.Params, made.Answer, made.Basis, made.Revision, made.MadeAt, asked)
 }
 
-// Wanted returns the latest few reports that were asked for after a moment,
-// and drops the others that were made before it.
+// Wanted returns the latest few reports, besides the usual ones, that were asked for after a moment.
+// It drops the others that were made before it.
 func (s CachedReports) Wanted(since time.Time, most int, usual []CacheKey) ([]CacheKey, error) {
-	err := s.tx.exec(`
-		DELETE FROM overviews WHERE workspace_id = $1 AND made_at < $2 AND (name, question) NOT IN (
-			SELECT * FROM unnest($3::text[], $4::text[]))`,
-		since,
-		column(usual, func(q *CacheKey) string { return q.Name }),
-		column(usual, func(q *CacheKey) string { return q.Params }))
-	if err != nil {
+	const unusual = `workspace_id = $1 AND (name, question) NOT IN (SELECT * FROM unnest($2::text[], $3::text[]))`
+	names := column(usual, func(q *CacheKey) string { return q.Name })
+	params := column(usual, func(q *CacheKey) string { return q.Params })
+	if err := s.tx.exec(`DELETE FROM overviews WHERE `+unusual+` AND made_at < $4`, names, params, since); err != nil {
 		return nil, err
 	}
 	return list[CacheKey](s.tx, `
-		SELECT name, question AS params FROM overviews WHERE workspace_id = $1 AND asked_at > $2 ORDER BY asked_at DESC LIMIT $3`,
-		since, most)
+		SELECT name, question AS params FROM overviews WHERE `+unusual+` AND asked_at > $4 ORDER BY asked_at DESC LIMIT $5`,
+		names, params, since, most)
 }

@@ -354,6 +354,28 @@ func TestALargeWorkspacesCachedReportsShowTheirAgeAndNoVerdictReadsThem(t *testi
 	assert.Equal(t, "eve", board().Get("items.0.agent").String(), "no cached report outlives a name")
 }
 
+func TestTheJobKeepsUpSixAskedReportsBesideTheUsualOnes(t *testing.T) {
+	t.Parallel()
+	c := newChurn(t, 0)
+	c.Admin.Report(apptest.Flawless("ada", 30))
+	var boards []string
+	for day := range 6 {
+		boards = append(boards, fmt.Sprint("/leaderboards/results?from=2020-01-0", day+1))
+	}
+	boards = append(boards, "/leaderboards/results")
+	for _, board := range boards {
+		c.Admin.Get(board)
+	}
+
+	c.Admin.Report(apptest.Flawless("ada", 30, apptest.Failure))
+	c.Wait(time.Minute)
+	require.NoError(t, c.Core.CachedReports.Renew(t.Context(), c.service))
+
+	for _, board := range boards {
+		assert.JSONEq(t, `[0.5, null]`, c.Admin.Get(board).Get("[items.0.success_rate,as_of]").Raw, board)
+	}
+}
+
 func TestTheFirstEpisodeAfterAQuietTimeMakesNoReaderWait(t *testing.T) {
 	t.Parallel()
 	c := newChurn(t, 0)

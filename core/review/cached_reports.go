@@ -94,7 +94,7 @@ func (s CachedReports) due(tx *store.Tx) (due []store.CacheKey, err error) {
 	for _, key := range slices.Concat(usualReports, asked) {
 		if fresh, err := tx.CachedReports().Confirm(key, state, tx.Now.Add(-cacheRenewal)); err != nil {
 			return nil, err
-		} else if !fresh && !slices.Contains(due, key) {
+		} else if !fresh {
 			due = append(due, key)
 		}
 	}
