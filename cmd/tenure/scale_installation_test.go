@@ -202,10 +202,15 @@ func (in *installation) indexForRecall() {
 
 // settle waits for the background work that earlier episodes have left.
 func (in *installation) settle() {
+	const lastArrival = `(SELECT received_at FROM episodes ORDER BY seq DESC LIMIT 1)`
+	// The job would otherwise leave an outdated report until it is 35 seconds old.
+	in.exec(`UPDATE overviews SET made_at = made_at - interval '1 minute' WHERE made_at <= ` + lastArrival)
 	for in.number(`
-		SELECT (SELECT count(*) FROM (SELECT FROM recall_queue LIMIT 1) waiting) + (SELECT count(*) FROM river_job WHERE state IN ('available', 'running'))
+		SELECT (SELECT count(*) FROM (SELECT FROM recall_queue LIMIT 1) waiting)
+		     + (SELECT count(*) FROM river_job WHERE state IN ('available', 'running'))
 		     + (SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'autovacuum worker')
-		     + (SELECT (count(*) = 0 AND (SELECT sum(episodes) > 100000 FROM agents))::integer FROM overviews WHERE name = 'results' AND made_at > (SELECT max(received_at) FROM (SELECT received_at FROM episodes ORDER BY seq DESC LIMIT 1) last))`) > 0 {
+		     + (SELECT (count(*) = 0 AND (SELECT sum(episodes) > 100000 FROM agents))::integer FROM overviews
+		        WHERE name = 'results' AND made_at > `+lastArrival+`)`) > 0 {
 		time.Sleep(time.Second)
 	}
 }

@@ -20,16 +20,22 @@ import (
 	"tenure/handlers"
 )
 
+// How often each route is timed.
+const (
+	roundsForMedian = 5
+	roundsForP95    = 20
+)
+
 // BenchmarkScalePages times every page that a link leads to, and the API's verdicts: at rest, during ingest, and at a tenth of the episodes.
 func BenchmarkScalePages(b *testing.B) {
 	small := install(b, fewerEpisodes)
-	tenth := small.timeRoutes(small.crawl())
+	tenth := small.timeRoutes(small.crawl(), roundsForMedian)
 	small.stop()
 	in := install(b, fullSize)
 	routes := in.crawl()
-	resting := in.timeRoutes(routes)
+	resting := in.timeRoutes(routes, roundsForP95)
 	stop := in.ingestSteadily(b, 2000)
-	busy := in.timeRoutes(routes)
+	busy := in.timeRoutes(routes, roundsForP95)
 	stop()
 
 	p := func(times []float64, share float64) float64 { return *cmp.Or(stats.Percentile(times, share), new(0.0)) }
@@ -103,10 +109,10 @@ func (in *installation) crawl() map[string]string {
 	return found
 }
 
-// timeRoutes goes round the routes 20 times, and returns the sorted milliseconds of each. One that has taken 2 s in all drops out.
-func (in *installation) timeRoutes(routes map[string]string) map[string][]float64 {
+// timeRoutes goes round the routes, and returns the sorted milliseconds of each. One that has taken 2 s in all drops out.
+func (in *installation) timeRoutes(routes map[string]string, rounds int) map[string][]float64 {
 	times := map[string][]float64{}
-	for range 20 {
+	for range rounds {
 		for kind, route := range routes {
 			if floats.Sum(times[kind]) < 2000 {
 				times[kind] = append(times[kind], 1000*seconds(func() { in.request(route, "") }))

@@ -67,5 +67,6 @@ func BenchmarkWideFleet(b *testing.B) {
 			}
 		}
 		b.ReportMetric(kilobytes[heaviest[0]], "heaviest-KB")
+		require.Less(b, kilobytes[heaviest[0]], 300.0, "the kilobytes of %s", heaviest[0])
 	})
 }
