@@ -125,6 +125,11 @@ func addBatch(tx *store.Tx, actor auth.Actor, b evidence.Batch, record fleet.Imp
 	if !record.Open() {
 		return receipt, errClosed(record)
 	}
+	spelled, err := spellingsFor(tx, record)
+	if err != nil {
+		return receipt, err
+	}
+	b.Reports = spelled.respelled(b.Reports)
 	var names []string
 	for _, report := range b.Reports {
 		names = append(names, report.Agent)

@@ -164,13 +164,20 @@ func (s Imports) Preview(ctx context.Context, actor auth.Actor, id int64, choice
 	}
 	preview.Columns = file.Columns()
 	preview.Obstacle = cmp.Or(preview.Obstacle, file.Problem())
+	record := preview.Import
+	record.Format = string(file.Format)
+	record.KeepClashes = choices.KeepClashes
+	spelled, err := base.InTransaction(ctx, s.db.Read, actor.Workspace, func(tx *store.Tx) (*spellings, error) {
+		return spellingsFor(tx, record)
+	})
+	if err != nil {
+		return preview, err
+	}
 	if preview.Obstacle == nil {
-		record := preview.Import
-		record.Format = string(file.Format)
-		record.KeepClashes = choices.KeepClashes
-		preview.Stored, preview.Whole, err = s.compare(ctx, actor, record, file)
+		preview.Stored, preview.Whole, err = s.compare(ctx, actor, record, file, spelled)
 	}
 	preview.Summary = file.Summary(preview.Coverage)
+	spelled.respell(&preview.Summary)
 	if preview.Stored.Duplicates == 0 && preview.Format.IsPlain() {
 		preview.Likely = file.LikelyMatches()
 	}
@@ -179,7 +186,7 @@ func (s Imports) Preview(ctx context.Context, actor auth.Actor, id int64, choice
 
 // compare reads the start of a file, and counts what storing it would find. It reports whether it reached the end.
 func (s Imports) compare(
-	ctx context.Context, actor auth.Actor, record fleet.Import, file *importer.File,
+	ctx context.Context, actor auth.Actor, record fleet.Import, file *importer.File, spelled *spellings,
 ) (found fleet.Receipt, whole bool, err error) {
 	sorter := newSorter(record)
 	var reports []fleet.Report
@@ -201,6 +208,7 @@ func (s Imports) compare(
 			return found, false, err
 		}
 		if row.Err == nil {
+			row.Report.Agent = spelled.of(row.Report.Agent)
 			row.Report.Narrative = fleet.Narrative{} // it is not compared
 			reports = append(reports, row.Report)
 			lines = append(lines, row.Line)

@@ -65,7 +65,13 @@ func (c *Client) Stage(content string) string {
 // ImportThroughPages uploads, previews with the choices of a query, and confirms.
 func (c *Client) ImportThroughPages(content, query string) string {
 	path := c.Stage(content)
-	reply := c.Submit(path+"/confirm", c.Page(path+"/preview?"+query).Form())
+	preview := c.Page(path + "/preview?" + query)
+	form := preview.Form()
+	form.Del("success") // Form takes a box whether or not it is ticked
+	for _, box := range preview.HTML().Find(`[name="success"][checked]`).EachIter() {
+		form.Add("success", box.AttrOr("value", ""))
+	}
+	reply := c.Submit(path+"/confirm", form)
 	require.Equal(c.App.T, http.StatusSeeOther, reply.Status, reply.Text())
 	return path
 }

@@ -30,6 +30,9 @@ func ReadImportForm(sent url.Values, zone string) ImportForm {
 			values.Set(name, sent.Get(name))
 		}
 	}
+	if len(sent["success"]) > 0 {
+		values["success"] = sent["success"]
+	}
 	return ImportForm{values}
 }
 
@@ -40,6 +43,7 @@ func (f ImportForm) Choices() importer.Choices {
 		DateOrder: f.values.Get("date_order"),
 		Decimal:   f.values.Get("decimal"),
 	}
+	choices.Success = f.values["success"]
 	choices.Encoding = f.values.Get("encoding")
 	choices.Sheet = f.values.Get("sheet")
 	choices.Scorer = f.values.Get("scorer")

@@ -39,7 +39,7 @@ var commandAdvice = strings.NewReplacer(
 	", or leave it out with --map id=", ", or leave it out",
 )
 
-var commandOption = regexp.MustCompile(`,? with --(map|unit|sheet|scorer|encoding|date-order) [\w=|]+( or --[\w-]+ \w+)?`)
+var commandOption = regexp.MustCompile(`,? with --(map|unit|success|sheet|scorer|encoding|date-order) [\w=|]+( or --[\w-]+ \w+)?`)
 
 // fieldMention finds a field's name where a message speaks of the field, and not of a column or a value.
 var fieldMention = regexp.MustCompile(`(match it to|could both be) (\w+)`)

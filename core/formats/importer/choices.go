@@ -16,6 +16,7 @@ type Choices struct {
 	Map       []string `json:"map,omitempty" query:"map,explode" doc:"FIELD=COLUMN; an empty column leaves the field unmatched"`
 	Set       []string `json:"set,omitempty" query:"set,explode" doc:"FIELD=VALUE, for every row"`
 	Unit      []string `json:"unit,omitempty" query:"unit,explode" doc:"FIELD=UNIT, such as latency_ms=s or confidence=percent"`
+	Success   []string `json:"success,omitempty" query:"success,explode" doc:"The outcomes that mean success; any other is then a failure"`
 	Zone      string   `json:"zone,omitempty" query:"zone" doc:"The zone of times that name none; the workspace's by default"`
 	DateOrder string   `json:"date_order,omitempty" query:"date_order" doc:"dmy or mdy"`
 	Decimal   string   `json:"decimal,omitempty" query:"decimal" doc:"point or comma"`
@@ -29,6 +30,7 @@ type Choices struct {
 // Options reads the choices. zone applies if they name none.
 func (c Choices) Options(zone *time.Location) (options Options, err error) {
 	options = Options{Agent: c.Agent, Zone: zone, DateOrder: c.DateOrder, Decimal: c.Decimal, Sheet: c.Sheet, Scorer: c.Scorer}
+	options.Success = c.Success
 	if c.Zone != "" {
 		options.Zone, err = time.LoadLocation(c.Zone)
 		if err != nil || c.Zone == "Local" {

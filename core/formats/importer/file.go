@@ -3,6 +3,7 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -32,6 +33,11 @@ type File struct {
 	problem error
 	tally   Tally
 	sample  []report
+	// outcomes are the first different values of the outcome's column. unreadOutcomes is set once one has refused its row.
+	outcomes       []string
+	unreadOutcomes bool
+	// totals counts the rows of totals, and firstTotals is the line of the first.
+	totals, firstTotals int
 	// idsByPosition is set once there are too many rows without ids to tell them by their values alone.
 	idsByPosition bool
 	// size and passed are in bytes, and line is that of the last row.
@@ -153,6 +159,11 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 				yield(Row{}, err)
 				return
 			}
+			if errors.Is(rec.err, errTotals) {
+				f.totals++
+				f.firstTotals = cmp.Or(f.firstTotals, rec.line)
+				continue
+			}
 			row := f.row(rec, ids)
 			f.line = row.Line
 			f.count(row)
@@ -195,6 +206,13 @@ func (f *File) fillFields(rec record, r *report) error {
 	var faults []error
 	for _, m := range f.matches {
 		value := m.value(rec.values)
+		if m.field.name == "success" {
+			var err error
+			value, err = f.readOutcome(value)
+			if err != nil {
+				faults = append(faults, err)
+			}
+		}
 		if value == nil {
 			continue
 		}

@@ -23,6 +23,9 @@ type Options struct {
 	Set map[string]string
 	// Unit gives a field the unit of its column, from UnitsOf.
 	Unit map[string]string
+	// Success lists the values of the outcome's column that mean success, in any letter case. Any other is then a failure.
+	// Empty goes by words such as yes and failed.
+	Success []string
 	// Zone is that of times that name none. Nil is UTC.
 	Zone *time.Location
 	// DateOrder is DayFirst, MonthFirst, or empty to go by the file.
@@ -47,6 +50,13 @@ func (o Options) checked() (Options, error) {
 	o.Now = cmp.Or(o.Now, time.Now())
 	o.DateOrder = strings.ToLower(o.DateOrder)
 	o.Decimal = strings.ToLower(o.Decimal)
+	o.Success = slices.Clone(o.Success)
+	for i, text := range o.Success {
+		o.Success[i] = excerpt(strings.TrimSpace(text))
+	}
+	if slices.Contains(o.Success, "") {
+		return o, fault.InField("success", "cannot be empty: a row without an outcome is unscored")
+	}
 	var err error
 	if o.Map, err = byField("map", o.Map); err != nil {
 		return o, err

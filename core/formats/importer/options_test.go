@@ -85,6 +85,6 @@ func TestRowsInheritFromTheirWrapper(t *testing.T) {
 func TestNamesThatLookAlikeAreWarnedOf(t *testing.T) {
 	for other, warnings := range map[string]int{"JOSÉ": 1, "Jose\u0301": 1, "José.": 1, "Ｊosé": 1, "José 2": 0} {
 		tally := Tally{Agents: map[string]int{"José": 1, other: 1}}
-		assert.Len(t, tally.Lookalikes(), warnings, other)
+		assert.Len(t, tally.Lookalikes(CSV), warnings, other)
 	}
 }

@@ -17,6 +17,7 @@ type Summary struct {
 	Mapping    map[string]string `json:"mapping" doc:"The column of each field that is read from the file"`
 	PassedOver []string          `json:"passed_over" doc:"The columns that feed no field"`
 	Sheets     []string          `json:"sheets,omitempty" doc:"All sheets of a workbook"`
+	Outcomes   []string          `json:"outcomes,omitempty" doc:"The first values of the outcome's column, where the option success is given or needed"`
 	Tally
 	// Notes are those of the Warnings that say which part of the file is read.
 	Notes []string `json:"-"`
@@ -35,22 +36,33 @@ func (f *File) Summary(coverage float64) Summary {
 		notes = append(slices.Clip(notes), fmt.Sprintf("the header is on line %d, and what stands above it is not read",
 			t.headerLine))
 	}
-	notes = slices.Concat(notes, f.unitNotes())
+	notes = slices.Concat(notes, f.unitNotes(), f.outcomeNotes(), f.totalsNotes())
 	summary := Summary{
 		Format:     f.Format,
 		Mapping:    f.Mapping(),
 		PassedOver: append([]string{}, f.PassedOver()...),
 		Sheets:     f.layout.sheets,
+		Outcomes:   f.outcomesToChoose(),
 		Tally:      f.tally,
 		Notes:      notes,
 		Losses:     losses,
-		Warnings:   append([]string{}, slices.Concat(notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes())...),
+		Warnings:   append([]string{}, slices.Concat(notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes(f.Format))...),
 		Sample:     append([]fleet.Report{}, f.sample...),
 	}
 	if f.problem != nil {
 		summary.Problem = f.problem.Error()
 	}
 	return summary
+}
+
+func (f *File) totalsNotes() []string {
+	switch f.totals {
+	case 0:
+		return nil
+	case 1:
+		return []string{fmt.Sprintf("line %d is a row of totals, and is not read", f.firstTotals)}
+	}
+	return []string{fmt.Sprintf("%d rows of totals are not read, the first on line %d", f.totals, f.firstTotals)}
 }
 
 // Skim reads rows for the Summary alone, until they pass maxBytes, and reports whether it reached the end.

@@ -47,6 +47,9 @@ func (f *File) survey(head []byte) error {
 		for _, m := range f.matches {
 			f.problem = fault.First(f.problem, f.checkUnit(m, head))
 		}
+		if whole && f.layout.unpacked < headBytes {
+			f.problem = fault.First(f.problem, f.checkSuccessValues(head))
+		}
 	case refused == 0 && whole:
 		f.problem = fault.New(fault.Invalid, "the file holds no episodes")
 	}

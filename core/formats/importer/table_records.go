@@ -15,6 +15,8 @@ import (
 // cell is text from a table or an option. Unlike a JSON string, it may stand for a missing value or hold JSON.
 type cell string
 
+var errTotals = fault.New(fault.Invalid, "is a row of totals, not an episode")
+
 // window keeps the bytes of the row that is being read, and ends the input if they pass the limit.
 type window struct {
 	in     io.Reader
@@ -108,7 +110,7 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 		rec.err = fault.New(fault.Invalid, "has %d of the header's %d cells: it is a note, or is cut off",
 			len(cells), filledWidth(t.header))
 	case !t.exported && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(excerpt(cells[0]))):
-		rec.err = fault.New(fault.Invalid, "is a row of totals, not an episode")
+		rec.err = errTotals
 	default:
 		for i, text := range cells[:min(len(cells), len(t.names))] {
 			if strings.TrimSpace(text) != "" {

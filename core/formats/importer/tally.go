@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/unicode/norm"
@@ -118,14 +119,20 @@ func (t *Tally) Warnings(coverage float64) (warnings []string) {
 }
 
 // Lookalikes warns of the first few agents whose names differ only in case, punctuation or Unicode form.
-func (t *Tally) Lookalikes() (warnings []string) {
+func (t *Tally) Lookalikes(format Format) (warnings []string) {
 	const most = 5
 	first := map[string]string{}
 	for _, name := range t.AgentNames() {
 		key := fold(norm.NFKC.String(name))
-		if other, seen := first[key]; !seen {
+		other, seen := first[key]
+		switch {
+		case !seen:
 			first[key] = name
-		} else if len(warnings) < most {
+		case len(warnings) == most:
+			return warnings
+		case format.IsPlain() && strings.EqualFold(other, name):
+			warnings = append(warnings, fmt.Sprintf("%+q and %+q count as one agent, unless the workspace has both", other, name))
+		default:
 			warnings = append(warnings, fmt.Sprintf(
 				"%+q and %+q count as two agents: if they are one, spell it one way in the file", other, name))
 		}

@@ -88,10 +88,13 @@ func (o RefusedOutcomes) Remark(refused int) string {
 	if unknown > 0 {
 		remark += fmt.Sprintf(", with %d whose outcome could not be read", unknown)
 	}
-	if o.RefusedFailures+unknown > 0 {
+	switch refused {
+	case o.RefusedFailures:
 		return remark + ". Without them the success rate may look better than it is."
+	case o.RefusedSuccesses:
+		return remark + ". Without them the success rate may look worse than it is."
 	}
-	return remark + "."
+	return remark + ". Without them the success rate may be too high or too low."
 }
 
 // Rejection is a refused row.

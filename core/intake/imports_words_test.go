@@ -1,0 +1,91 @@
+package intake_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/PuerkitoBio/goquery"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tenure/handlers/apptest"
+)
+
+const wordySheet = `agent,task_id,Outcome
+ada,1,Closed
+ada,2,Failed
+ada,3,"Escalated, twice"
+ada,4,closed
+ada,5,Resolved
+ada,6,n/a
+Total,6,
+`
+
+func valuesOf(boxes *goquery.Selection) []string {
+	return boxes.Map(func(_ int, box *goquery.Selection) string { return box.AttrOr("value", "") })
+}
+
+func TestThePreviewAsksWhichOutcomesMeanSuccess(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	path := a.Admin.Stage(wordySheet)
+	first := a.Admin.Page(path + "/preview")
+	boxes := first.HTML().Find(`input[name="success"]`)
+	assert.Equal(t, []string{"Closed", "Failed", "Escalated, twice", "Resolved"}, valuesOf(boxes))
+	assert.Zero(t, boxes.Filter("[checked]").Length(), "nothing is guessed")
+	assert.Contains(t, first.Text(), "3 rows would be refused")
+	assert.Contains(t, first.Text(), "may be too high or too low")
+	assert.NotContains(t, first.Text(), "--success")
+
+	answered := a.Admin.Page(path + "/preview?success=Closed&success=Resolved")
+	assert.Contains(t, answered.Text(), "6 episodes of 1 agent can be stored.")
+	assert.Contains(t, answered.Text(), `These outcomes count as failures: "Failed", "Escalated, twice".`)
+	assert.Contains(t, answered.Text(), "Line 8 is a row of totals, and is not read.")
+	form := answered.Form()
+	form["success"] = valuesOf(answered.HTML().Find(`input[name="success"][checked]`))
+	require.Equal(t, http.StatusSeeOther, a.Admin.Submit(path+"/confirm", form).Status)
+	assert.Equal(t, "3 of 5", rateOf(a, "ada"))
+}
+
+func TestAMisspeltSuccessValueStoresNothing(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	assert.Contains(t, importText(a, wordySheet, "success=Clsoed").Raw, "so every row would be a failure")
+	assert.Zero(t, a.Admin.Get("/episodes").Get("total").Int())
+
+	importText(a, wordySheet, "success=CLOSED&success=escalated,+twice")
+	assert.Equal(t, "3 of 5", rateOf(a, "ada"))
+}
+
+const twoSpellings = "agent,task_id,success\nAtlas,1,yes\natlas,2,no\nBirch,1,yes\nATLAS,3,yes\n"
+
+func TestLetterCaseMakesNoNewAgent(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	path := a.Admin.Stage(twoSpellings)
+	preview := a.Admin.Page(path + "/preview")
+	assert.Contains(t, preview.Text(), "4 episodes of 2 agents can be stored.")
+	assert.Contains(t, preview.Text(), `"atlas" is read as "Atlas"`)
+	require.Equal(t, http.StatusSeeOther, a.Admin.Submit(path+"/confirm", preview.Form()).Status)
+	assert.Equal(t, "2 of 3", rateOf(a, "Atlas"))
+	assert.Equal(t, "/w/default/leaderboards", a.Admin.Page(path).HTML().Find("main a.primary").AttrOr("href", ""))
+
+	importText(a, "agent,task_id,success\natlas,2,no\nAtlas,1,yes\nbirch,2,no\n", "")
+	assert.Equal(t, "2 of 3", rateOf(a, "Atlas"), "another order adds nothing")
+	assert.Equal(t, "1 of 2", rateOf(a, "Birch"))
+	assert.JSONEq(t, `["Atlas","Birch"]`, a.Admin.Get("/agents?sort=name").Get("items.#.name").Raw)
+}
+
+// The first release stored each spelling as an agent of its own.
+func TestRowsStoredUnderTwoSpellingsAreNotStoredAgain(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	for _, name := range []string{"Atlas", "atlas", "ATLAS"} {
+		a.Admin.OK("PUT /agents/"+name, object{})
+	}
+	importText(a, twoSpellings, "")
+	assert.Equal(t, "0 of 1", rateOf(a, "atlas"))
+
+	importText(a, twoSpellings, "")
+	assert.EqualValues(t, 4, a.Admin.Get("/episodes").Get("total").Int())
+}
