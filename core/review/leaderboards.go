@@ -11,9 +11,11 @@ import (
 
 	"tenure/core/rules/approval"
 	"tenure/core/rules/auth"
+	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/harness"
 	"tenure/core/rules/listing"
+	"tenure/core/rules/pruning"
 	"tenure/store"
 )
 
@@ -31,6 +33,7 @@ func NewLeaderboards(db *store.DB, reports *base.ReportCache) Leaderboards {
 // ResultsQuery picks the episodes that the results leaderboard rests on, and the order of its rows.
 type ResultsQuery struct {
 	TaskType string `query:"task_type" doc:"All by default"`
+	Team     string `query:"team" doc:"Only the agents that are in it now"`
 	fleet.Period
 	Sort string `query:"sort" doc:"rank, name, success, episodes, cost, cost_per_success or latency; a minus before it sorts falling"`
 }
@@ -38,10 +41,11 @@ type ResultsQuery struct {
 // ResultsEntry is one agent on the results leaderboard.
 type ResultsEntry struct {
 	harness.ResultsRow
-	AgentStatus  fleet.Status          `json:"agent_status" enum:"active,suspended,retired"`
-	NoBetter     *harness.Substitution `json:"no_better" doc:"Set where it is shown to be no better than a cheaper teammate"`
-	PruneWaiting bool                  `json:"prune_waiting" doc:"A request to retire it is pending"`
-	NewVersionAt *time.Time            `json:"new_version_at,omitempty" doc:"Set where the row also counts episodes from before the agent's version last changed"`
+	AgentStatus   fleet.Status          `json:"agent_status" enum:"active,suspended,retired"`
+	NoBetter      *harness.Substitution `json:"no_better" doc:"Set where it is shown to be no better than a cheaper teammate"`
+	PruneWaiting  bool                  `json:"prune_waiting" doc:"A request to retire it is pending"`
+	NewVersionAt  *time.Time            `json:"new_version_at,omitempty" doc:"Set where the row also counts episodes from before the agent's version last changed"`
+	CooldownUntil *time.Time            `json:"cooldown_until,omitempty" doc:"Set while nobody in its team can be retired"`
 	// place is the row's own in the ranking, which unranked rows have too.
 	place int
 }
@@ -54,6 +58,7 @@ type ResultsLeaderboard struct {
 	// Ranking holds every row, best first, whatever the page and its order.
 	Ranking   []harness.ResultsRow `json:"-"`
 	TaskTypes []string             `json:"-"`
+	Teams     []fleet.Team         `json:"-"`
 	// MinEpisodes is what a rank needs, and MinCostCoverage the share of them that a cost needs.
 	MinEpisodes     int     `json:"-"`
 	MinCostCoverage float64 `json:"-"`
@@ -64,7 +69,7 @@ type ResultsLeaderboard struct {
 }
 
 type resultsFilter struct {
-	TaskType string
+	TaskType, Team string
 	fleet.Period
 }
 
@@ -79,10 +84,10 @@ var cachedResults = base.CachedReport[resultsFilter, rankedResults]{Name: "resul
 func (s Leaderboards) Results(
 	ctx context.Context, actor auth.Actor, query ResultsQuery, page listing.Request,
 ) (ResultsLeaderboard, error) {
-	if err := fleet.CheckLabel("task_type", query.TaskType); err != nil {
+	if err := fault.First(fleet.CheckLabel("task_type", query.TaskType), fleet.CheckLabel("team", query.Team)); err != nil {
 		return ResultsLeaderboard{}, err
 	}
-	ranked, dated, err := cachedResults.Get(ctx, s.reports, actor, resultsFilter{query.TaskType, query.Period})
+	ranked, dated, err := cachedResults.Get(ctx, s.reports, actor, resultsFilter{query.TaskType, query.Team, query.Period})
 	if err != nil {
 		return ResultsLeaderboard{}, err
 	}
@@ -102,7 +107,14 @@ func (s Leaderboards) Results(
 		if board.TaskTypes, err = tx.Summaries().TaskTypes(); err != nil {
 			return board, err
 		}
-		entries, err := resultsEntries(tx, ranked, query.Period)
+		if board.Teams, err = tx.Teams().All(); err != nil {
+			return board, err
+		}
+		cooldowns := map[int64]*time.Time{}
+		for _, team := range board.Teams {
+			cooldowns[team.ID] = pruning.CooldownEnd(team.PruningDecidedAt, current.CooldownDays, tx.Now, tx.Workspace.Zone())
+		}
+		entries, err := resultsEntries(tx, ranked, query.Period, cooldowns)
 		if err != nil {
 			return board, err
 		}
@@ -132,11 +144,14 @@ func rankResults(tx *store.Tx, question resultsFilter) (ranked rankedResults, er
 		return ranked, err
 	}
 	teams := map[string]int64{}
+	outside := map[string]bool{}
 	for _, agent := range agents {
+		outside[agent.Name] = question.Team != "" && agent.Team != question.Team
 		if agent.Status == fleet.Active {
 			teams[agent.Name] = agent.TeamID
 		}
 	}
+	tallies = slices.DeleteFunc(tallies, func(tally harness.TaskTally) bool { return outside[tally.Agent] })
 	checks, err := tx.Leaderboards().Checks(question.TaskType, question.Period)
 	if err != nil {
 		return ranked, err
@@ -146,8 +161,13 @@ func rankResults(tx *store.Tx, question resultsFilter) (ranked rankedResults, er
 	return ranked, nil
 }
 
-// resultsEntries adds to each row what is so of its agent now.
-func resultsEntries(tx *store.Tx, ranked rankedResults, period fleet.Period) ([]ResultsEntry, error) {
+// resultsEntries adds to each row what is so of its agent now. cooldowns gives their ends by team.
+func resultsEntries(
+	tx *store.Tx,
+	ranked rankedResults,
+	period fleet.Period,
+	cooldowns map[int64]*time.Time,
+) ([]ResultsEntry, error) {
 	agents, err := tx.Agents().Roster()
 	if err != nil {
 		return nil, err
@@ -170,6 +190,7 @@ func resultsEntries(tx *store.Tx, ranked rankedResults, period fleet.Period) ([]
 		if entry := byName[agent.Name]; entry != nil {
 			entry.AgentStatus = agent.Status
 			entry.PruneWaiting = slices.Contains(proposed, agent.ID)
+			entry.CooldownUntil = cooldowns[agent.TeamID]
 			entry.NewVersionAt = changes[agent.ID]
 		}
 	}

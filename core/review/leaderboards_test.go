@@ -122,3 +122,27 @@ func TestTheLeaderboardSaysWhereItsLeaderIsNotWhatItWas(t *testing.T) {
 		t, a.Admin.Page("/leaderboards?to="+a.Now().Add(-2*apptest.Day).Format("2006-01-02")).Text(), "older version",
 	)
 }
+
+func TestAnAgentThatAnotherClearlyBeatsCannotBeFirst(t *testing.T) {
+	t.Parallel()
+	admin := apptest.New(t).Person(auth.Admin)
+	admin.OK("PUT /agents/stranger", object{"team": "elsewhere"})
+	apart := apptest.Trials("stranger", 10, 10, 1) // its interval starts at 72%, under the others' upper ends
+	for _, episode := range apart {
+		episode["task_id"] = "other-" + episode["task_id"].(string)
+	}
+	admin.Report(
+		apart,
+		apptest.Trials("atlas", 100, 95, 1),
+		apptest.Trials("birch", 100, 93, 1),
+		apptest.Trials("dune", 100, 76, 1),
+	)
+	ties := func(query string) string {
+		return admin.Get("/leaderboards/results" + query).Get("items.#.[agent,tied_with_leader]").Raw
+	}
+
+	assert.JSONEq(t, `[["stranger",false],["atlas",true],["birch",true],["dune",false]]`, ties(""))
+	assert.Contains(t, admin.Page("/leaderboards").Text(), "atlas and birch are too close to call")
+	assert.JSONEq(t, `[["atlas",false],["birch",true],["dune",false]]`, ties("?team=unassigned"))
+	assert.Contains(t, admin.Page("/leaderboards?team=unassigned").Text(), "atlas leads")
+}

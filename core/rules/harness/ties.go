@@ -1,24 +1,45 @@
 package harness
 
 import (
+	"slices"
+
 	"tenure/core/rules/policy"
 	"tenure/core/rules/stats"
 )
 
-// markResultTies marks the ranked agents that are too close to the leader to call.
+// maxChallengers bounds the agents that every other is compared with, so that the work grows only as the board does.
+const maxChallengers = 5
+
+// markResultTies marks the ranked agents that could be first: none of the best few is clearly better. The leader alone
+// would not do, since one that did other tasks tells nothing of agents that did the same.
 func markResultTies(ranked []ResultsRow, byAgent map[string][]*TaskTally, settings policy.Harness) {
-	if len(ranked) < 2 {
-		return
+	for i := 1; i < len(ranked); i++ {
+		ranked[i].TiedWithLeader = true
 	}
-	leader := ranked[0]
+	for i, challenger := range ranked[:min(len(ranked), maxChallengers)] {
+		if !slices.ContainsFunc(ranked[i+1:], func(row ResultsRow) bool { return row.TiedWithLeader }) {
+			return
+		}
+		// Those above it are compared too, so that every challenger is corrected for as many pairs.
+		tied := tiesWith(challenger, slices.Concat(ranked[:i], ranked[i+1:]), byAgent, settings)
+		for j := i + 1; j < len(ranked); j++ {
+			if !tied[j-1] && *ranked[j].Rank > *challenger.Rank {
+				ranked[j].TiedWithLeader = false
+			}
+		}
+	}
+}
+
+// tiesWith says of each of the others whether it is too close to call beside an agent that leads it.
+func tiesWith(leader ResultsRow, others []ResultsRow, byAgent map[string][]*TaskTally, settings policy.Harness) []bool {
 	leaderRates := map[taskKey]float64{}
 	for _, tally := range byAgent[leader.Agent] {
 		if tally.TaskID != "" {
 			leaderRates[taskKey{tally.TaskType, tally.TaskID}] = tally.successRate()
 		}
 	}
-	rivals := make([]stats.Rival, len(ranked)-1)
-	for i, row := range ranked[1:] {
+	rivals := make([]stats.Rival, len(others))
+	for i, row := range others {
 		var leads []float64
 		for _, tally := range byAgent[row.Agent] {
 			if rate, shared := leaderRates[taskKey{tally.TaskType, tally.TaskID}]; shared {
@@ -32,13 +53,14 @@ func markResultTies(ranked []ResultsRow, byAgent map[string][]*TaskTally, settin
 		}
 	}
 	leaderOutcomes := outcomesByKind(byAgent[leader.Agent])
-	for i, tied := range stats.TooCloseToCall(leader.rankedInterval(), rivals) {
-		row := &ranked[i+1]
-		if !tied && rivals[i].Leads == nil && !leader.ByChecks && !row.ByChecks && (leader.IsEvenedOut() || row.IsEvenedOut()) {
-			tied = !leadsOnSharedKinds(leaderOutcomes, outcomesByKind(byAgent[row.Agent]))
+	tied := stats.TooCloseToCall(leader.rankedInterval(), rivals)
+	for i, row := range others {
+		if !tied[i] && rivals[i].Leads == nil && !leader.ByChecks && !row.ByChecks &&
+			(leader.IsEvenedOut() || row.IsEvenedOut()) {
+			tied[i] = !leadsOnSharedKinds(leaderOutcomes, outcomesByKind(byAgent[row.Agent]))
 		}
-		row.TiedWithLeader = tied || *row.Rank == 1
 	}
+	return tied
 }
 
 func (t *TaskTally) successRate() float64 { return float64(t.Successes) / float64(t.Trials) }

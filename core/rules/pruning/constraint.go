@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/policy"
@@ -73,16 +74,27 @@ func activeTasks(m *member) Constraint {
 	return newConstraint(ActiveTasks, summary, "Active tasks", m.ActiveTasks, stats.IsAtMost, 0)
 }
 
+// CooldownEnd is when a team can have its next pruning decision, and nil if it can now.
+func CooldownEnd(lastDecision *time.Time, days int, now time.Time, zone *time.Location) *time.Time {
+	if lastDecision == nil || days == 0 {
+		return nil
+	}
+	end := lastDecision.In(zone).AddDate(0, 0, days)
+	if !now.Before(end) {
+		return nil
+	}
+	return &end
+}
+
 func (s *scan) cooldown() Constraint {
 	period := stats.Plural(s.CooldownDays, "day")
 	summary := "The team has had no pruning decision in the last " + period + "."
 	recent := 0
-	if last := s.evidence.LastDecisionAt; last != nil && s.CooldownDays > 0 {
-		if end := last.In(s.zone).AddDate(0, 0, s.CooldownDays); s.now.Before(end) {
-			next := end.Format(dateLayout)
-			summary = "The team had a pruning decision in the last " + period + "; the next can come on " + next + "."
-			recent = 1
-		}
+	if end := CooldownEnd(s.evidence.LastDecisionAt, s.CooldownDays, s.now, s.zone); end != nil {
+		summary = "The team had a pruning decision in the last " + period + "; the next can come on " + end.Format(
+			dateLayout,
+		) + "."
+		recent = 1
 	}
 	return newConstraint(Cooldown, summary, "Recent pruning decisions", recent, stats.IsAtMost, 0)
 }
