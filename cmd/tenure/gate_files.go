@@ -45,12 +45,8 @@ func saveSuiteFile(ctx context.Context, server *client, options gateOptions) (re
 		return saved, fmt.Errorf("%s: %w", options.suiteFile, err)
 	}
 	if saved.Changed && !saved.Waiting {
-		fmt.Fprintf(
-			server.notices,
-			"Saved the new suite %s, with %s.\n",
-			printable(saved.Name),
-			ui.Plural(saved.ScenarioCount, "scenario"),
-		)
+		fmt.Fprintf(server.notices, "Saved %s as the new suite %q, with %s.\n",
+			printable(filepath.Base(options.suiteFile)), saved.Name, ui.Plural(saved.ScenarioCount, "scenario"))
 	}
 	return saved, nil
 }

@@ -40,7 +40,8 @@ func TestTheGateSavesRunsOrRefersASuiteFile(t *testing.T) {
 
 	first := gate(original)
 	assert.Zero(t, first.status, first.stderr)
-	assert.Contains(t, first.stderr, "Saved the new suite doors, with 6 scenarios.")
+	assert.Contains(t, first.stderr, `Saved doors.yaml as the new suite "doors", with 6 scenarios.`)
+	assert.Regexp(t, `CAS, to avoid a block .* at least 0.600\n +met +CAS, to deploy .* at least 0.800`, first.stdout)
 	respelt := gate(writeTemporary(t, "doors.yaml", "# The same.\r\n"+doorSuite))
 	assert.Zero(t, respelt.status)
 	assert.NotContains(t, respelt.stderr, "Saved")

@@ -91,7 +91,18 @@ func (r gateReport) checks() []stats.Check {
 	if r.Gate == nil {
 		return r.Checks
 	}
-	return slices.Concat(r.Verdict.BlockChecks, r.Verdict.DeployChecks)
+	return slices.Concat(labelCAS(r.Verdict.BlockChecks, "to avoid a block"), labelCAS(r.Verdict.DeployChecks, "to deploy"))
+}
+
+// labelCAS says what the check of CAS among these is for, since it is the one figure that has two thresholds.
+func labelCAS(checks []stats.Check, purpose string) []stats.Check {
+	checks = slices.Clone(checks)
+	for i := range checks {
+		if checks[i].Name == "CAS" {
+			checks[i].Name += ", " + purpose
+		}
+	}
+	return checks
 }
 
 // summary says in a few sentences what was run, and how it scored.
@@ -100,7 +111,7 @@ func (r gateReport) summary() []string {
 	if r.Candidate {
 		tested = r.Tested()
 	}
-	lines := []string{fmt.Sprintf("Run %d of %s on version %d of %s, with seed %d, in the workspace %s.",
+	lines := []string{fmt.Sprintf("Run %d of %s on version %d of the suite %q, with seed %d, in the workspace %s.",
 		r.ID, tested, r.SuiteVersion, r.Suite, r.Seed, r.Workspace.Name)}
 	if card := r.GatedScore(); card.CAS != nil {
 		lines = append(lines, card.Summary, measured(card.Metrics))
