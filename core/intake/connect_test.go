@@ -2,6 +2,7 @@ package intake_test
 
 import (
 	"net/url"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -149,4 +150,18 @@ func TestASnapshotsEpisodesMakeNoAgentConnected(t *testing.T) {
 	fresh.Wait(2 * time.Hour)
 	fresh.Admin.OK("POST /wake/file", old.Sleep())
 	assert.Equal(t, "[false,1]", fresh.Admin.Get("/agents/scout/connection").Get("[connected,episodes.#]").Raw)
+}
+
+func TestConnectGivesOwnCodeTheManualsSpans(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../../docs/connect.md")
+	require.NoError(t, err)
+	_, section, _ := strings.Cut(string(manual), "## Your own spans")
+	spans := strings.TrimPrefix(strings.Split(section, "```")[1], "python\n")
+	a := apptest.New(t)
+
+	page := a.Admin.Submit("/connect", url.Values{"name": {"helpdesk"}}).HTML()
+
+	assert.Contains(t, page.Find("#code").Text(), strings.TrimSpace(spans))
+	assert.Contains(t, a.Admin.Page("/opentelemetry").HTML().Find("#code").Text(), "invoke_agent")
 }

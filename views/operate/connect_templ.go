@@ -371,14 +371,14 @@ func reportingCards(agent, token string) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Snippet("variables", exporterVariables(ctx, otlp.Setup{}, agent, token)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = setupSteps(otlp.Setup{}, agent, token).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
 		templ_7745c5c3_Err = ui.Panel("Or send OpenTelemetry",
-			"Set these where the agent runs, for HTTP or gRPC. Each run becomes an episode.", frameworks).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+			"Over HTTP or gRPC. Each run becomes an episode.", frameworks).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

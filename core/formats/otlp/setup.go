@@ -37,6 +37,18 @@ var langChainCode = python(
 	"from openinference.instrumentation.langchain import LangChainInstrumentor\n",
 	"\nLangChainInstrumentor().instrument()")
 
+// OwnCode marks the spans of an agent that has no framework. The manual has the same lines, after those that start the SDK.
+var OwnCode = Setup{Install: pipInstall, Code: "import json\n" + python("", `
+
+# Around each run, and each call of a tool:
+tracer = trace.get_tracer("refunder")
+agent = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "refunder", "input.value": task}
+with tracer.start_as_current_span("refunder", attributes=agent) as run:
+    call = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "lookup", "input.value": json.dumps(arguments)}
+    with tracer.start_as_current_span("lookup", attributes=call) as tool:
+        tool.set_attribute("output.value", lookup(**arguments))
+    run.set_attribute("output.value", answer)`)}
+
 // Setups lists the frameworks whose traces Tenure is tested with.
 var Setups = []Setup{
 	{
