@@ -75,13 +75,13 @@ func checksOf(tx *store.Tx, agent fleet.Agent) (CheckStanding, error) {
 	return standing, nil
 }
 
-// ChecksOfAgent is checksOf for another area's transaction.
-func ChecksOfAgent(tx *store.Tx, agentID int64) (CheckStanding, error) {
+// ChecksOfAgent is SpotChecks.Verification for another area's transaction.
+func ChecksOfAgent(tx *store.Tx, agentID int64) (Verification, error) {
 	agent, err := tx.Agents().ByID(agentID)
 	if err != nil {
-		return CheckStanding{}, err
+		return Verification{}, err
 	}
-	return checksOf(tx, agent)
+	return verificationOf(tx, agent)
 }
 
 // Verification says how much of what an agent claims is true. Its own figures are those of success.
@@ -93,6 +93,14 @@ type Verification struct {
 	ConfirmedLevels []fleet.Level   `json:"confirmed_levels"`
 	ChecksNeeded    *int            `json:"checks_needed" doc:"Clean checks that would confirm the next verified level. Null if there is none, or none would"`
 	Undrawn         int             `json:"undrawn" doc:"The claimed episodes that can still be drawn"`
+}
+
+// EpisodesShort is how many more episodes the agent has to do before there are enough to check for the next level.
+func (v Verification) EpisodesShort() int {
+	if v.Toward == nil || v.Toward.Confirmed || v.Toward.Needed == nil {
+		return 0
+	}
+	return max(0, *v.Toward.Needed-v.Open-v.Undrawn)
 }
 
 // Verification returns what spot checks have shown of an agent.

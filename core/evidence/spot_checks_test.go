@@ -84,12 +84,31 @@ func TestAPromotionsRecordKeepsTheChecksThatItWaitedFor(t *testing.T) {
 	request := "/approvals/" + sit(a, "quiet", "supervised").Get("approval_id").Raw
 	answer(a, cleanAnswer, draw(a, "quiet", 28)...)
 	assert.Contains(t, a.Admin.Page("/agents/quiet/spot-checks").Text(), "Its promotion still needs a reviewer's approval.")
+	assert.NotContains(t, a.Admin.Page(request).Text(), "Start checking")
 
 	a.Admin.OK("POST "+request+"/decision", apptest.Approve)
 
 	assert.Contains(t, a.Admin.Page(request).Text(), "At the decision: Spot checks have confirmed its claims for supervised.")
 	recorded := a.Admin.Get(request + "/record").Get("evidence.promotion.spot_checks_at_decision")
 	assert.JSONEq(t, `[true, 28]`, recorded.Get("[confirmed,checks]").Raw)
+}
+
+func TestARequestSaysWhatChecksCanStillDo(t *testing.T) {
+	t.Parallel()
+	a := newSeededApp(t)
+	quiet := a.AgentToken("quiet")
+	quiet.Report(apptest.Flawless("quiet", 40, object{"confidence": nil}))
+	request := "/approvals/" + sit(a, "quiet", "autonomous").Get("approval_id").Raw
+	page := a.Admin.Page(request).Text()
+	assert.Contains(t, page, "it has to do at least 49 more", "89 checks, and 40 episodes")
+	assert.Contains(t, page, "Start checking")
+	assert.NotContains(t, page, "promoted by itself", "it states no confidence")
+
+	answer(a, cleanAnswer, draw(a, "quiet", 20)...)
+	answer(a, cleanAnswer, draw(a, "quiet", 20)...)
+	page = a.Admin.Page(request).Text()
+	assert.Contains(t, page, "it has to do at least 49 more")
+	assert.NotContains(t, page, "Start checking")
 }
 
 func TestOneMissMakesNoLiarButManyDo(t *testing.T) {

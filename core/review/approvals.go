@@ -44,13 +44,13 @@ func (s Approvals) List(
 // Review is a request with all that its reviewer sees.
 type Review struct {
 	approval.Approval
-	Comments    []approval.Comment      `json:"comments"`
-	Offboarding *retire.Offboarding     `json:"offboarding,omitempty" doc:"For a prune that is pending or approved"`
-	ExemptUntil *time.Time              `json:"exempt_until,omitempty" doc:"For a prune whose agent is now watched or exempt"`
-	Next        *approval.Approval      `json:"next,omitempty" doc:"The request to take after this one, in the order of the queue"`
-	Checks      *evidence.CheckStanding `json:"spot_checks,omitempty" doc:"For a promotion that waits on spot checks: how they stand now"`
-	Blocked     string                  `json:"blocked,omitempty" doc:"For a pending prune: the safety constraints that hold it back now"`
-	Outdated    []string                `json:"outdated,omitempty" doc:"For a pending release: how its agent and suite have changed since the run"`
+	Comments    []approval.Comment     `json:"comments"`
+	Offboarding *retire.Offboarding    `json:"offboarding,omitempty" doc:"For a prune that is pending or approved"`
+	ExemptUntil *time.Time             `json:"exempt_until,omitempty" doc:"For a prune whose agent is now watched or exempt"`
+	Next        *approval.Approval     `json:"next,omitempty" doc:"The request to take after this one, in the order of the queue"`
+	Checks      *evidence.Verification `json:"spot_checks,omitempty" doc:"For a promotion that waits on spot checks: how they stand now"`
+	Blocked     string                 `json:"blocked,omitempty" doc:"For a pending prune: the safety constraints that hold it back now"`
+	Outdated    []string               `json:"outdated,omitempty" doc:"For a pending release: how its agent and suite have changed since the run"`
 	// Actions counts the agent's waiting actions, which a change of its level would end.
 	Actions int `json:"-"`
 	// Barred says why the actor may not decide this request, and is empty if they may.

@@ -26,7 +26,7 @@ import (
 
 // requestKinds word each kind of request: its name, its button, and what approving it does.
 var requestKinds = map[approval.ActionType]struct{ label, approve, effect string }{
-	approval.Prune: {"Pruning", "Approve and retire",
+	approval.Prune: {"Retirement", "Approve and retire",
 		"Approving retires the agent and stops its tokens. Its episodes stay, and it can be restored."},
 	approval.Promote: {"Promotion", "Approve and promote", "Approving promotes the agent at once."},
 	approval.Demote: {"Demotion", "Approve and demote",
@@ -287,7 +287,7 @@ func Approval(review review.Review) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = checksNowCard(*review.Checks).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = checksNowCard(*review.Checks, review.Evidence.Promotion.Verdict.Holds).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
