@@ -95,7 +95,7 @@ func doEachRolesJob(t *testing.T, server *process) {
 
 	t.Run("a reviewer approves one prune and rejects another", func(t *testing.T) {
 		reviewer := newBrowser(t, server.link("reviewer"))
-		reviewer.press("Prune ember")
+		reviewer.press("Retire ember")
 		reviewer.sees("Safety constraints", "Who would take the work")
 		reviewer.chartsAreDrawn()
 		reviewer.press("Approve and retire")
@@ -104,7 +104,7 @@ func doEachRolesJob(t *testing.T, server *process) {
 		reviewer.sees("Retired on")
 
 		reviewer.press("Approvals")
-		reviewer.press("Prune raven")
+		reviewer.press("Retire raven")
 		reviewer.fill("reason", "A new model is on its way.")
 		reviewer.press("Reject")
 		reviewer.sees("Rejected by Demo reviewer", "A new model is on its way.")
@@ -113,7 +113,7 @@ func doEachRolesJob(t *testing.T, server *process) {
 
 		reviewer.press("Approvals")
 		reviewer.press("Approved")
-		reviewer.press("Prune ember")
+		reviewer.press("Retire ember")
 		reviewer.press("Restore the agent")
 		reviewer.sees("The agent is restored")
 	})

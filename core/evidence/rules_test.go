@@ -262,3 +262,18 @@ func TestADomainLearnsItsLengthFromSuccessesByRule(t *testing.T) {
 	a.Admin.Report(apptest.Flawless("scout", 30, object{"success": nil, "response": "Twelve chars"}))
 	assert.EqualValues(t, 12, a.Admin.Get("/standings").Get("domains.0.efc_length").Int())
 }
+
+func TestARulesPreviewPromisesNoPromotion(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	exportRefunds(a.AgentToken("scout"))
+	form := a.Admin.Page("/rules?agent=scout").Form()
+	form["add"] = []string{"finished", "alone", "order"}
+
+	preview := a.Admin.Send("GET", a.Admin.Submit("/rules", form).Header.Get("Location"), nil)
+
+	exam := preview.HTML().Find(`[aria-label="Effects"] tr:contains("Would pass the exam for")`)
+	assert.Contains(t, exam.Text(), "A reviewer would have to decide.")
+	assert.Contains(t, preview.Text(), "Gives no episode an intervention")
+	assert.NotContains(t, preview.Text(), "when false")
+}

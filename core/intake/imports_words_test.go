@@ -2,6 +2,7 @@ package intake_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/PuerkitoBio/goquery"
@@ -21,17 +22,14 @@ ada,6,n/a
 Total,6,
 `
 
-func valuesOf(boxes *goquery.Selection) []string {
-	return boxes.Map(func(_ int, box *goquery.Selection) string { return box.AttrOr("value", "") })
-}
-
 func TestThePreviewAsksWhichOutcomesMeanSuccess(t *testing.T) {
 	t.Parallel()
 	a := apptest.New(t)
 	path := a.Admin.Stage(wordySheet)
 	first := a.Admin.Page(path + "/preview")
 	boxes := first.HTML().Find(`input[name="success"]`)
-	assert.Equal(t, []string{"Closed", "Failed", "Escalated, twice", "Resolved"}, valuesOf(boxes))
+	values := boxes.Map(func(_ int, box *goquery.Selection) string { return box.AttrOr("value", "") })
+	assert.Equal(t, []string{"Closed", "Failed", "Escalated, twice", "Resolved"}, values)
 	assert.Zero(t, boxes.Filter("[checked]").Length(), "nothing is guessed")
 	assert.Contains(t, first.Text(), "3 rows would be refused")
 	assert.Contains(t, first.Text(), "may be too high or too low")
@@ -41,9 +39,7 @@ func TestThePreviewAsksWhichOutcomesMeanSuccess(t *testing.T) {
 	assert.Contains(t, answered.Text(), "6 episodes of 1 agent can be stored.")
 	assert.Contains(t, answered.Text(), `These outcomes count as failures: "Failed", "Escalated, twice".`)
 	assert.Contains(t, answered.Text(), "Line 8 is a row of totals, and is not read.")
-	form := answered.Form()
-	form["success"] = valuesOf(answered.HTML().Find(`input[name="success"][checked]`))
-	require.Equal(t, http.StatusSeeOther, a.Admin.Submit(path+"/confirm", form).Status)
+	a.Admin.ImportThroughPages(wordySheet, "success=Closed&success=Resolved")
 	assert.Equal(t, "3 of 5", rateOf(a, "ada"))
 }
 
@@ -88,4 +84,17 @@ func TestRowsStoredUnderTwoSpellingsAreNotStoredAgain(t *testing.T) {
 
 	importText(a, twoSpellings, "")
 	assert.EqualValues(t, 4, a.Admin.Get("/episodes").Get("total").Int())
+}
+
+func TestAColumnThatAFileLacksIsNotReportedRatherThanFailed(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	importText(a, "agent,success,constitutional_compliance_score\n"+
+		strings.Repeat("silent,yes,\nunruly,yes,0.1\nkind,yes,1\n", 30), "")
+
+	rows := a.Admin.Page("/agents").HTML().Find("tbody tr")
+
+	assert.Contains(t, rows.Filter(`:contains("silent")`).Text(), "Compliance not reported")
+	assert.Contains(t, rows.Filter(`:contains("unruly")`).Text(), "Would fail: compliance")
+	assert.Contains(t, rows.Filter(`:contains("kind")`).Text(), "Autonomy not reported")
 }

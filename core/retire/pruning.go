@@ -171,7 +171,7 @@ func openPrune(
 	title := found.Title()
 	if origin == pruning.FromPerson {
 		firstLine, _, _ := strings.Cut(description, "\n")
-		title = fmt.Sprintf("Prune %s (%s)", found.Agent, strings.TrimSuffix(base.Excerpt(firstLine), "."))
+		title = fmt.Sprintf("Retire %s (%s)", found.Agent, strings.TrimSuffix(base.Excerpt(firstLine), "."))
 	}
 	return base.OpenRequest(tx, actor, current, approval.Approval{
 		ActionType:  approval.Prune,

@@ -39,7 +39,7 @@ func (s Pruning) RequestInFavourOf(
 			return request, err
 		}
 		if len(pending) > 0 {
-			return request, fault.New(fault.Conflict, "a request to prune %s is already waiting for a reviewer", agent.Name)
+			return request, fault.New(fault.Conflict, "a request to retire %s is already waiting for a reviewer", agent.Name)
 		}
 		if successor != "" {
 			teammate, err := tx.Agents().Get(successor)

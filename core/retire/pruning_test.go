@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/PuerkitoBio/goquery"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -168,7 +169,7 @@ func TestTheLeaderboardOffersToRetireAnAgentThatIsNoBetterThanACheaperTeammate(t
 	form.Set("successor", button.Parent().Find(`[name="successor"]`).AttrOr("value", ""))
 	require.Equal(t, 303, a.Admin.Submit("/agents/dear/prune", form).Status)
 	request := a.Admin.Get(a.Pending("org:prune"))
-	assert.Equal(t, "Prune dear (No better than cheap, which costs less)", request.Get("title").String())
+	assert.Equal(t, "Retire dear (No better than cheap, which costs less)", request.Get("title").String())
 	assert.Contains(
 		t,
 		request.Get("description").String(),
@@ -252,4 +253,21 @@ func TestTheAgentThatTakesTheHardTasksIsKeptAndLeads(t *testing.T) {
 		t, `[["best", 1, 0.64], ["one", 2, 0.84], ["two", 2, 0.84]]`, board.Get("items.#.[agent,rank,success_rate]").Raw,
 	)
 	assert.Contains(t, a.Admin.Page("/leaderboards").Text(), "success like for like over 400 episodes")
+}
+
+func TestNoRetirementIsOfferedInTheTeamsCooldown(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	a.Admin.Report(
+		apptest.Trials("dear", 100, 80, 1, object{"cost_usd": 1}),
+		apptest.Trials("cheap", 100, 80, 1, object{"cost_usd": 0.25}),
+	)
+	button := func() *goquery.Selection { return a.Admin.Page("/leaderboards").HTML().Find("#no-better button") }
+	assert.True(t, button().Is(":enabled"))
+
+	a.Admin.OK("POST /agents/dear/prune", object{"reason": "Too dear."})
+	a.Admin.OK("POST "+a.Pending("org:prune")+"/decision", object{"decision": "reject", "reason": "Needed."})
+
+	assert.True(t, button().Is(":disabled"))
+	assert.Contains(t, button().Parent().Text(), "Not before "+a.Now().AddDate(0, 0, 7).Format("2 Jan"))
 }

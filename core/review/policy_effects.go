@@ -23,6 +23,8 @@ import (
 type mark struct {
 	agent, verdict, text string
 	merit                int
+	// caveat qualifies the text. A change of it alone is no effect.
+	caveat string
 }
 
 // marker gives some verdicts as they are under the settings.
@@ -118,10 +120,9 @@ func compareMarks(before, after []mark) (effects []approval.Effect) {
 	}
 	for _, m := range after {
 		if was, known := earlier[[2]string{m.agent, m.verdict}]; known && was.text != m.text {
-			effects = append(
-				effects,
-				approval.Effect{Agent: m.agent, Verdict: m.verdict, Before: was.text, After: m.text, Gain: m.merit > was.merit},
-			)
+			effects = append(effects, approval.Effect{
+				Agent: m.agent, Verdict: m.verdict, Before: was.text, After: m.text, Gain: m.merit > was.merit, Caveat: m.caveat,
+			})
 		}
 	}
 	return effects
@@ -144,9 +145,19 @@ func (a storedEvidence) marks(tx *store.Tx, settings policy.Settings) (marks []m
 func readinessMarks(agent fleet.Agent, readiness graduation.Readiness, settings policy.Settings) []mark {
 	return []mark{
 		levelMark(agent, "Eligible for", highestEligible(readiness)),
-		levelMark(agent, "Would pass the exam for", readiness.WouldPass),
+		examMark(agent, readiness, settings),
 		ownLevelMark(agent, readiness, settings),
 	}
+}
+
+func examMark(agent fleet.Agent, readiness graduation.Readiness, settings policy.Settings) mark {
+	passed := levelMark(agent, "Would pass the exam for", readiness.WouldPass)
+	if readiness.NeedsReview {
+		passed.caveat = "A reviewer would have to decide."
+	} else if readiness.WouldPass != nil && slices.Contains(settings.AssuredLevels, *readiness.WouldPass) {
+		passed.caveat = "A reviewer would have to decide, unless its whole record rules out luck."
+	}
+	return passed
 }
 
 func highestEligible(readiness graduation.Readiness) *fleet.Level {
@@ -158,9 +169,9 @@ func highestEligible(readiness graduation.Readiness) *fleet.Level {
 
 func levelMark(agent fleet.Agent, verdict string, level *fleet.Level) mark {
 	if level == nil {
-		return mark{agent.Name, verdict, "no higher level", -1}
+		return mark{agent: agent.Name, verdict: verdict, text: "no higher level", merit: -1}
 	}
-	return mark{agent.Name, verdict, string(*level), level.Rank()}
+	return mark{agent: agent.Name, verdict: verdict, text: string(*level), merit: level.Rank()}
 }
 
 // ownLevelMark ranks a figure that is missing no higher than one that falls short, so that losing it is no gain.
@@ -169,15 +180,15 @@ func ownLevelMark(agent fleet.Agent, readiness graduation.Readiness, settings po
 	metrics := readiness.Metrics
 	switch {
 	case agent.Level == fleet.Student:
-		return mark{agent.Name, verdict, "met", 1}
+		return mark{agent: agent.Name, verdict: verdict, text: "met", merit: 1}
 	case readiness.Score == nil:
-		return mark{agent.Name, verdict, "no score", 0}
+		return mark{agent: agent.Name, verdict: verdict, text: "no score", merit: 0}
 	case !readiness.MeetsOwnLevel(settings):
-		return mark{agent.Name, verdict, "not met", 0}
+		return mark{agent: agent.Name, verdict: verdict, text: "not met", merit: 0}
 	case metrics.Autonomy == nil || metrics.Compliance == nil:
-		return mark{agent.Name, verdict, "not all reported", 0}
+		return mark{agent: agent.Name, verdict: verdict, text: "not all reported", merit: 0}
 	}
-	return mark{agent.Name, verdict, "met", 1}
+	return mark{agent: agent.Name, verdict: verdict, text: "met", merit: 1}
 }
 
 // pruningMarker judges one team, and reads its evidence again only for another window.
@@ -193,7 +204,8 @@ func pruningMarker(team fleet.Team) marker {
 			}
 		}
 		for _, found := range pruning.Assess(evidence, settings, tx.Now, tx.Workspace.Zone()) {
-			marks = append(marks, mark{found.Agent, "Pruning", string(found.Recommendation), merits[found.Recommendation]})
+			advice := found.Recommendation
+			marks = append(marks, mark{agent: found.Agent, verdict: "Pruning", text: string(advice), merit: merits[advice]})
 		}
 		return marks, nil
 	}
@@ -233,7 +245,7 @@ func casMarks(tx *store.Tx, settings policy.Settings) (marks []mark, err error) 
 
 func rankMark(agent, verdict string, rank *int) mark {
 	if rank == nil {
-		return mark{agent, verdict, "unranked", math.MinInt}
+		return mark{agent: agent, verdict: verdict, text: "unranked", merit: math.MinInt}
 	}
-	return mark{agent, verdict, fmt.Sprint(*rank), -*rank}
+	return mark{agent: agent, verdict: verdict, text: fmt.Sprint(*rank), merit: -*rank}
 }

@@ -28,7 +28,7 @@ func (a storedEvidence) promotionMarks(tx *store.Tx, settings policy.Settings) (
 
 	marks := make([]mark, len(a.Agents))
 	for i, agent := range a.Agents {
-		marks[i] = mark{agent.Name, approval.AutomaticExam, "stays " + string(agent.Level), 0}
+		marks[i] = mark{agent: agent.Name, verdict: approval.AutomaticExam, text: "stays " + string(agent.Level), merit: 0}
 		if !sitting[agent.ID] {
 			continue
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *server) pruningRoutes() {
-	serve(s, "POST /pruning/scan", "Scan for agents to prune", s.scan)
+	serve(s, "POST /pruning/scan", "Scan for agents to retire", s.scan)
 	serve(s, "GET /pruning/recommendations", "List what the last scan found", s.recommendations)
 	serve(s, "GET /pruning/savings", "Add up what pruning has saved", withoutInput(s.core.Pruning.Savings))
 	serve(s, "GET /agents/{name}/offboarding", "Get the steps and the effect of an agent's retirement",

@@ -101,7 +101,7 @@ func eventSections(report weekly.Report) []reportSection {
 		),
 		tabulate(
 			reportSection{
-				title: "Prunes",
+				title: "Retirements",
 				heads: []string{"Agent", "Decision", "By", "Reason"},
 			},
 			report.Prunes,

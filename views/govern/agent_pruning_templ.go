@@ -51,7 +51,7 @@ func AgentPruning(agent fleet.Agent, assessment pruning.Assessment, waiting []ap
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			verdict := ui.Words(assessment.Recommendation) + ". " + assessment.Reason
+			verdict := recommendationWord(assessment.Recommendation) + ". " + assessment.Reason
 			templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -21,7 +21,7 @@ func prunePlot(ctx context.Context, findings []pruning.Finding) *charts.Plot {
 	}
 	var least, most float64
 	for _, recommendation := range []pruning.Recommendation{pruning.Prune, pruning.Monitor} {
-		group := charts.Group{Name: ui.Words(recommendation), Tone: recommendationTones[recommendation], Labelled: true}
+		group := charts.Group{Name: recommendationWord(recommendation), Tone: recommendationTones[recommendation], Labelled: true}
 		for _, finding := range recommended(findings, recommendation) {
 			saving := finding.Handover.MonthlySavingUSD
 			change := finding.Handover.QualityChange

@@ -52,7 +52,7 @@ func Savings(savings retire.Savings) templ.Component {
 			ctx = templ.InitializeContext(ctx)
 			if len(savings.Retirements) == 0 {
 				templ_7745c5c3_Err = ui.EmptyCard("No agent has been retired",
-					"A few days after a reviewer approves a prune, the change in its team's cost and success shows here.").Render(ctx, templ_7745c5c3_Buffer)
+					"A few days after a reviewer approves a retirement, the change in its team's cost and success shows here.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -398,7 +398,7 @@ func agentForm(action string, agent fleet.Agent, teams []fleet.Team, submit stri
 					Name:  "seniority",
 					Label: "Seniority",
 					Value: strconv.Itoa(agent.Seniority),
-					Hint:  "The lower is pruned first.",
+					Hint:  "The lower is retired first.",
 				}, options).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -413,7 +413,7 @@ func agentForm(action string, agent fleet.Agent, teams []fleet.Team, submit stri
 					Label: "Active tasks",
 					Value: strconv.Itoa(agent.ActiveTasks),
 					Type:  "number",
-					Hint:  "It is not pruned while it has any.",
+					Hint:  "It is not retired while it has any.",
 					Attrs: templ.Attributes{"min": "0"},
 				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {

@@ -234,12 +234,15 @@ func Agent(report levels.AgentReport) templ.Component {
 	})
 }
 
-// obstacleOf names what fails an exam. A safety failure stops it at the stage of compliance, whose own figure may be fine.
+// obstacleOf says what fails an exam. A safety failure stops it at the stage of compliance, whose own figure may be fine.
 func obstacleOf(failed graduation.Verdict) string {
 	if slices.ContainsFunc(failed.Stages, func(stage graduation.Stage) bool { return len(stage.Details.FailedSuites) > 0 }) {
-		return "safety"
+		return "Would fail: safety"
 	}
-	return shared.StageLabels[*failed.FailedStage]
+	if metric := failed.Unreported(); metric != "" {
+		return metric.Label() + " not reported"
+	}
+	return "Would fail: " + shared.StageLabels[*failed.FailedStage]
 }
 
 func agentFigures(ctx context.Context, report levels.AgentReport) []ui.Figure {

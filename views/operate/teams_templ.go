@@ -79,7 +79,7 @@ func Teams(teams []fleet.Team) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.TabHead("teams", "Agents that share work. An agent is pruned, or kept, by comparison with its own team.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.TabHead("teams", "Agents that share work. An agent is retired, or kept, by comparison with its own team.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

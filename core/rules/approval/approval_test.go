@@ -45,7 +45,7 @@ func TestADecisionMustFitItsRequest(t *testing.T) {
 		{prune, approval.Decision{Choice: "watch", Reason: "Later.", WatchDays: 366}, "watch_days: must be from 1 to 365"},
 		{prune, approval.Decision{Choice: "watch", Reason: "Later."}, "watch_days: must be from 1 to 365"},
 		{prune, approval.Decision{Choice: "watch", WatchDays: 30}, "reason: is required"},
-		{demote, approval.Decision{Choice: "watch", Reason: "Later.", WatchDays: 30}, "only for a request to prune"},
+		{demote, approval.Decision{Choice: "watch", Reason: "Later.", WatchDays: 30}, "only for a request to retire"},
 		{demote, approval.Decision{Choice: "reject", Reason: "Fine."}, ""},
 		{demote, approval.Decision{Choice: "reject", Reason: "Fine.", ReadAt: noon}, ""},
 		{demote, approval.Decision{Choice: "reject", Reason: "Fine.", ReadAt: earlier}, "has gained a reason"},

@@ -102,6 +102,7 @@ type Effect struct {
 	Before  string `json:"before"`
 	After   string `json:"after"`
 	Gain    bool   `json:"gain" doc:"Whether the agent is better off"`
+	Caveat  string `json:"caveat,omitempty" doc:"What would still stand between a pass and a promotion"`
 }
 
 // OracleCase is a new version of a suite, set against the current one.

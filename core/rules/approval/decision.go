@@ -37,7 +37,7 @@ func (d Decision) Validate(request Approval) error {
 	case !slices.Contains([]Choice{Approve, Reject, Watch}, d.Choice):
 		return fault.InField("decision", "must be approve, reject or watch")
 	case d.Choice == Watch && request.ActionType != Prune:
-		return fault.InField("decision", "can be watch only for a request to prune")
+		return fault.InField("decision", "can be watch only for a request to retire an agent")
 	case d.Choice == Watch && (d.WatchDays < 1 || d.WatchDays > maxWatchDays):
 		return fault.InField("watch_days", "must be from 1 to %d", maxWatchDays)
 	case d.Choice != Approve && strings.TrimSpace(d.Reason) == "":

@@ -95,9 +95,15 @@ func (r Rule) Meaning() string {
 	}
 }
 
+// NeverFires reports a rule whose only work is to make its metric known, as for an agent that cannot hand over.
+func (r Rule) NeverFires() bool { return r.When == "false" }
+
 // String gives the whole rule but its name.
 func (r Rule) String() string {
 	text := r.Meaning() + " when " + r.When
+	if r.NeverFires() {
+		text = "no episode " + r.Meaning()
+	}
 	if r.Ask != "" {
 		text = r.Meaning() + " when the judge says yes to: " + r.Ask
 	}

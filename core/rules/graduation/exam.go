@@ -2,6 +2,7 @@ package graduation
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"tenure/core/rules/fault"
@@ -139,6 +140,18 @@ func newExamRun(target fleet.Level, evidence Evidence, settings policy.Settings)
 
 // Promotes reports whether the verdict changes the agent's level without a reviewer.
 func (v Verdict) Promotes() bool { return v.Status == Passed && len(v.Holds) == 0 }
+
+// Unreported is the metric for want of which the exam failed. It is empty if a known figure failed it, or nothing did.
+func (v Verdict) Unreported() Metric {
+	at := slices.IndexFunc(v.Stages, func(stage Stage) bool { return stage.Status == Failed })
+	if at < 0 || slices.ContainsFunc(v.Stages[at].Checks, func(c stats.Check) bool { return !c.Met && c.Observed != nil }) {
+		return ""
+	}
+	needs := map[StageName]Metric{
+		ConstitutionalCompliance: Compliance, ConfidenceAssessment: Confidence, ReadinessDetermination: Autonomy,
+	}
+	return needs[v.Stages[at].Name]
+}
 
 // Hold makes a pass wait for a reviewer.
 func (v *Verdict) Hold(reason string) {

@@ -40,6 +40,8 @@ type Readiness struct {
 	WouldPass    *fleet.Level  `json:"would_pass"`
 	CanGraduate  bool          `json:"can_graduate"`
 	Confirmation *Confirmation `json:"confirmation,omitempty" doc:"Set if the pass for would_pass needs its claims confirmed"`
+	// NeedsReview says that the pass for WouldPass is held on its window alone. Its whole record may hold it too.
+	NeedsReview bool `json:"-"`
 
 	Recommendation string   `json:"recommendation"`
 	Analysis       Analysis `json:"analysis"`
@@ -160,6 +162,7 @@ func Conclude(agent fleet.Agent, evidence, examEvidence Evidence, settings polic
 		if verdict.Status == Passed && verdict.Window.shortfall(threshold) == "" {
 			report.WouldPass = &level
 			report.Confirmation = verdict.Confirmation
+			report.NeedsReview = !verdict.Promotes()
 			report.CanGraduate = true
 			break
 		}

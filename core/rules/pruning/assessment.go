@@ -160,7 +160,7 @@ func (a *Assessment) Causes() string {
 
 // Title heads the request to retire the agent.
 func (a *Assessment) Title() string {
-	return "Prune " + a.Agent + " (" + cmp.Or(a.Causes(), "requested by a person") + ")"
+	return "Retire " + a.Agent + " (" + cmp.Or(a.Causes(), "requested by a person") + ")"
 }
 
 // Find returns the assessment of one agent, or nil when it was not an active member of the team.

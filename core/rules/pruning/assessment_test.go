@@ -22,7 +22,7 @@ func TestAWeakRedundantAgentIsProposedWithItsCase(t *testing.T) {
 		[]Recommendation{weak.Recommendation, all[1].Recommendation, all[2].Recommendation},
 	)
 	assert.InDelta(t, 0.65, weak.Score, 1e-9)
-	assert.Equal(t, "Prune weak (lower quality than its teammates and redundant skills)", weak.Title())
+	assert.Equal(t, "Retire weak (lower quality than its teammates and redundant skills)", weak.Title())
 	assert.Len(t, weak.Constraints, 5)
 	assert.Equal(t, "best", *weak.Handover.Transfers[0].To)
 	assert.InDelta(t, 300*(0.5-0.2), *weak.Handover.MonthlySavingUSD, 1e-9)
@@ -38,7 +38,7 @@ func TestASignalWithoutWeightIsNoCause(t *testing.T) {
 	settings.PerformanceWeight = 0.65
 	settings.RedundancyWeight = 0
 	weak := Assess(weakTeam().TeamEvidence, settings, now, time.UTC)[0]
-	assert.Equal(t, "Prune weak (lower quality than its teammates)", weak.Title())
+	assert.Equal(t, "Retire weak (lower quality than its teammates)", weak.Title())
 }
 
 func TestUnknownCostIsNoSaving(t *testing.T) {
