@@ -915,7 +915,7 @@ func checksNowCard(standing evidence.Verification, holds []string) templ.Compone
 		ctx = templ.ClearChildren(ctx)
 		note := "Once they confirm it, and nothing else holds the pass, it is promoted by itself."
 		if len(otherHolds(holds)) > 0 {
-			note = "They alone will not promote it, for the reasons above."
+			note = "While the reasons above hold, checks alone will not promote it."
 		}
 		link := ui.Anchor("All its checks", ui.Path(ctx, "agents", standing.Agent.Name, "spot-checks"))
 		templ_7745c5c3_Var33 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

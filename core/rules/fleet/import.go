@@ -84,6 +84,9 @@ func (o RefusedOutcomes) Remark(refused int) string {
 	if refused == 0 {
 		return ""
 	}
+	if unknown == refused {
+		return "No outcome could be read from the refused rows, so the success rate may be too high or too low."
+	}
 	remark := fmt.Sprintf("Failures among the refused rows: %d of %d", o.RefusedFailures, refused)
 	if unknown > 0 {
 		remark += fmt.Sprintf(", with %d whose outcome could not be read", unknown)
