@@ -11,7 +11,6 @@ import (
 	"tenure/core/rules/policy"
 	"tenure/views/govern"
 	"tenure/views/operate"
-	"tenure/views/ui"
 )
 
 func (s *server) actionsPage(r *request) error {
@@ -87,8 +86,7 @@ func (s *server) draftActionClasses(r *request) error {
 	if len(changes) == 0 {
 		return r.refuse(fault.New(fault.Invalid, "choose a class for at least one action"), s.actionsPage)
 	}
-	encoded, _ := json.Marshal(changes) // text always encodes
-	return r.redirect(ui.Query(r.path("policy", "preview"), "changes", string(encoded)), "")
+	return r.redirect(previewPath(r, changes), "")
 }
 
 func (s *server) callsPage(r *request) error {

@@ -21,7 +21,7 @@ func (s *server) apiReferencePage(r *request) error {
 		if !known {
 			return fault.New(fault.NotFound, "the API has no such schema")
 		}
-		return r.show(setup.APISchema(name, s.fieldsOf(schema)), nil)
+		return r.render(setup.APISchema(name, s.fieldsOf(schema)))
 	}
 	operations := s.operations()
 	id := r.QueryParam("route")
@@ -30,14 +30,14 @@ func (s *server) apiReferencePage(r *request) error {
 		for i, operation := range operations {
 			routes[i] = routeOf(operation)
 		}
-		return r.show(setup.APIRoutes(routes), nil)
+		return r.render(setup.APIRoutes(routes))
 	}
 	position := slices.IndexFunc(operations, func(operation *huma.Operation) bool { return operation.OperationID == id })
 	if position < 0 {
 		return fault.New(fault.NotFound, "the API has no such route")
 	}
 	operation := operations[position]
-	return r.show(setup.APIRoutePage(routeOf(operation), s.partsOf(operation)), nil)
+	return r.render(setup.APIRoutePage(routeOf(operation), s.partsOf(operation)))
 }
 
 // operations come by topic, and then by path.

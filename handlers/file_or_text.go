@@ -57,23 +57,15 @@ func (r *request) parseSourceForm() error {
 	}
 	request.Body = http.MaxBytesReader(r.Response(), request.Body, maxSourceFormBytes)
 	if err := request.ParseForm(); err != nil {
-		return sourceFormError(err)
+		return formError(err)
 	}
 	if !isUpload(request) {
 		return nil
 	}
 	if err := request.ParseMultipartForm(maxSourceFormBytes); err != nil {
-		return sourceFormError(err)
+		return formError(err)
 	}
 	return nil
-}
-
-// sourceFormError keeps the error of a form that is too large, since that one names the limit.
-func sourceFormError(err error) error {
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return err
-	}
-	return fault.New(fault.Invalid, "the form could not be read")
 }
 
 // editable returns a file as text, or nothing if a text area could not hold it.

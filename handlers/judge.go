@@ -34,7 +34,8 @@ func (s *server) saveJudge(r *request) error {
 
 // typedJudge keeps the stored value of each field that was not edited, and of all that the form does not show.
 func typedJudge(r *request, stored *judging.Settings) (request evidence.JudgeRequest, err error) {
-	defer r.dropUnedited()()
+	restore := r.dropUnedited()
+	defer restore()
 	request.Endpoint = stored.Endpoint
 	request.URL = *cmp.Or(r.edited("url"), &request.URL)
 	request.Model = *cmp.Or(r.edited("model"), &request.Model)

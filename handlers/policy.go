@@ -30,6 +30,12 @@ func readProposal(r *request) (policy.Proposal, error) {
 	return proposal, nil
 }
 
+// previewPath is the address that readProposal reads some changes from.
+func previewPath(r *request, changes map[string]any) string {
+	encoded, _ := json.Marshal(changes) // they hold only text and finite numbers
+	return ui.Query(r.path("policy", "preview"), "changes", string(encoded))
+}
+
 func (s *server) policyPage(r *request) error {
 	current, err := s.core.Policy.Current(r.ctx, r.actor)
 	if err != nil {
@@ -70,8 +76,7 @@ func (s *server) draftPolicy(r *request) error {
 	if _, err := versions[0].Apply(policy.Proposal{Changes: changes}); err != nil {
 		return r.refuse(err, s.policyPage)
 	}
-	encoded, _ := json.Marshal(changes) // Apply has refused what JSON cannot hold
-	return r.redirect(ui.Query(r.path("policy", "preview"), "changes", string(encoded)), "")
+	return r.redirect(previewPath(r, changes), "")
 }
 
 func typedChanges(r *request, current policy.Settings) (map[string]any, error) {

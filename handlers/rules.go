@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/policy"
 	"tenure/views/govern"
-	"tenure/views/ui"
 )
 
 func (s *server) rulesPage(r *request) error {
@@ -78,8 +76,7 @@ func (s *server) draftRules(r *request) error {
 
 // rulesPreview is the address that previews a change of some rules by name. nil removes one.
 func rulesPreview(r *request, changes map[string]*constitution.Rule) string {
-	encoded, _ := json.Marshal(map[string]any{policy.EpisodeRulesKey: changes}) // rules hold only text
-	return ui.Query(r.path("policy", "preview"), "changes", string(encoded))
+	return previewPath(r, map[string]any{policy.EpisodeRulesKey: changes})
 }
 
 func (s *server) rulePage(r *request) error {

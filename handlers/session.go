@@ -100,6 +100,7 @@ func (s *server) inWorkspace(permission auth.Permission, next func(*request) err
 	}
 }
 
+// formError keeps the error of a form that is too large, since that one names the limit.
 func formError(err error) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return err

@@ -90,9 +90,7 @@ func (s *server) createWorkspace(r *request) error {
 	return r.finish(err, s.settingsPage, ui.WorkspacePath(r.ctx, workspace.Slug), message)
 }
 
-func (s *server) ownWorkspacePage(r *request) error {
-	return r.show(setup.OwnWorkspace(), nil)
-}
+func (s *server) ownWorkspacePage(r *request) error { return r.render(setup.OwnWorkspace()) }
 
 func (s *server) deleteDemo(r *request) error {
 	if !r.isConfirmed() {

@@ -58,7 +58,7 @@ func (s Accounts) SignIn(ctx context.Context, email, password string, browser Br
 
 // verify checks a password outside any transaction, since that is slow on purpose.
 func (s Accounts) verify(ctx context.Context, email, password string, browser Browser) (auth.User, error) {
-	email = fleet.Shorten(fleet.CleanText(strings.ToLower(strings.TrimSpace(email))), 300)
+	email = fleet.Clip(strings.ToLower(strings.TrimSpace(email)), 300)
 	found, err := base.InTransaction(ctx, s.db.Write, base.NoWorkspace, func(tx *store.Tx) (*auth.User, error) {
 		attempts, err := tx.Accounts().CountAttempts(email, browser.Address, tx.Now.Add(-throttleWindow))
 		if err != nil {
@@ -106,7 +106,7 @@ func openSession(tx *store.Tx, user auth.User, browser Browser, lifetime time.Du
 		return "", err
 	}
 	secret := auth.NewSecret()
-	userAgent := fleet.Shorten(fleet.CleanText(browser.UserAgent), 300)
+	userAgent := fleet.Clip(browser.UserAgent, 300)
 	return secret, tx.Accounts().OpenSession(user.ID, secret, userAgent, tx.Now.Add(lifetime))
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"time"
 
 	"tenure/core/base"
 
@@ -141,8 +140,7 @@ func listedThisMonth(tx *store.Tx, team string) (bool, error) {
 		return false, err
 	}
 	agents = slices.DeleteFunc(agents, func(agent fleet.Agent) bool { return team != "" && agent.Team != team })
-	year, month, _ := tx.Today().Date()
-	return tx.Prices().AnyListed(fleet.AgentIDs(agents), time.Date(year, month, 1, 0, 0, 0, 0, tx.Workspace.Zone()))
+	return tx.Prices().AnyListed(fleet.AgentIDs(agents), fleet.StartOf(budget.MonthOf(tx.Today()), tx.Workspace.Zone()))
 }
 
 // agentSpends lists the agents of one team or of all, but for retired ones that have not worked this month.

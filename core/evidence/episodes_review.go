@@ -38,9 +38,11 @@ type ReviewedEpisode struct {
 
 // LoadEpisode returns an episode with its reviews, its sources and its EFC.
 func LoadEpisode(tx *store.Tx, agent, id string) (reviewed ReviewedEpisode, err error) {
-	if reviewed.Episode, err = tx.Episodes().Get(agent, id); fault.Is(err, fault.NotFound) {
+	reviewed.Episode, err = tx.Episodes().Get(agent, id)
+	if fault.Is(err, fault.NotFound) {
 		return reviewed, explainMissing(tx, agent, id, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return reviewed, err
 	}
 	reviewed.Sources = reviewed.AllSources()
@@ -138,16 +140,12 @@ func AmendEpisode(tx *store.Tx, stored fleet.Episode, amendment fleet.Amendment)
 	if err != nil {
 		return err
 	}
-	agent, err := tx.Agents().ByID(stored.AgentID)
-	if err != nil {
-		return err
-	}
 	if err := tx.Reviews().AddAmendment(stored.Seq, amendment); err != nil {
 		return err
 	}
 	episode := stored
 	episode.Amend(amendment, current.ViolationPenalties.Compliance)
-	return StoreRevisions(tx, []fleet.Episode{episode}, map[int64]fleet.Episode{stored.Seq: stored}, []fleet.Agent{agent})
+	return StoreRevision(tx, stored, episode)
 }
 
 // episodeChange changes an episode, and describes that for the audit log.

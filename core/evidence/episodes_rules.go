@@ -144,6 +144,35 @@ func StoreRevisions(tx *store.Tx, episodes []fleet.Episode, stored map[int64]fle
 	return tx.AutomaticFailures().Settle(failures, stretches)
 }
 
+// StoreRevision is StoreRevisions for one episode.
+func StoreRevision(tx *store.Tx, stored, revised fleet.Episode) error {
+	agent, err := tx.Agents().ByID(stored.AgentID)
+	if err != nil {
+		return err
+	}
+	return StoreRevisions(tx, []fleet.Episode{revised}, map[int64]fleet.Episode{stored.Seq: stored}, []fleet.Agent{agent})
+}
+
+// lockAndRevise locks some agents, and revises those of their episodes that are still stored by then.
+func lockAndRevise(tx *store.Tx, agentIDs, seqs []int64, change func(*fleet.Episode)) error {
+	agents, err := tx.Agents().LockByID(agentIDs)
+	if err != nil {
+		return err
+	}
+	stored, err := tx.Episodes().Whole(seqs)
+	if err != nil {
+		return err
+	}
+	episodes := make([]fleet.Episode, 0, len(stored))
+	for _, seq := range seqs {
+		if episode, found := stored[seq]; found { // an undo or a purge may have had the lock first
+			change(&episode)
+			episodes = append(episodes, episode)
+		}
+	}
+	return ReviseEpisodes(tx, episodes, stored, agents)
+}
+
 // countsAlike reports whether two states of an episode are the same to the automatic failures around it.
 func countsAlike(a, b fleet.Episode) bool {
 	return (a.Draw == nil) == (b.Draw == nil) && (a.Success == nil) == (b.Success == nil) &&

@@ -200,7 +200,9 @@ func storeReadings(tx *store.Tx, readings []reading) (finished int, err error) {
 			agentIDs = append(agentIDs, reading.agentID)
 		}
 	}
-	if err := giveAnswers(tx, agentIDs, answers); err != nil {
+	// The episodes are read again, since they may have changed while the judge read.
+	addAnswers := func(episode *fleet.Episode) { episode.AddAnswers(answers[episode.Seq]) }
+	if err := lockAndRevise(tx, agentIDs, slices.Sorted(maps.Keys(answers)), addAnswers); err != nil {
 		return 0, err
 	}
 	for _, reading := range readings {
@@ -212,25 +214,4 @@ func storeReadings(tx *store.Tx, readings []reading) (finished int, err error) {
 		}
 	}
 	return len(done), tx.Judges().ForgetFailures(done)
-}
-
-// giveAnswers reads the episodes again under their agents' locks, since they may have changed while the judge read.
-func giveAnswers(tx *store.Tx, agentIDs []int64, answers map[int64][]fleet.JudgeAnswer) error {
-	agents, err := tx.Agents().LockByID(agentIDs)
-	if err != nil {
-		return err
-	}
-	seqs := slices.Sorted(maps.Keys(answers))
-	stored, err := tx.Episodes().Whole(seqs)
-	if err != nil {
-		return err
-	}
-	var episodes []fleet.Episode
-	for _, seq := range seqs {
-		if episode, found := stored[seq]; found {
-			episode.AddAnswers(answers[seq])
-			episodes = append(episodes, episode)
-		}
-	}
-	return ReviseEpisodes(tx, episodes, stored, agents)
 }

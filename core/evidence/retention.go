@@ -40,6 +40,13 @@ type RetentionPatch struct {
 	MaskSecrets *bool `json:"mask_secrets,omitempty" form:"mask_secrets"`
 }
 
+func (p RetentionPatch) apply(retention fleet.Retention) fleet.Retention {
+	base.SetIfGiven(&retention.TextDays, p.TextDays)
+	base.SetIfGiven(&retention.EpisodeDays, p.EpisodeDays)
+	base.SetIfGiven(&retention.MaskSecrets, p.MaskSecrets)
+	return retention
+}
+
 // Get returns how long the workspace keeps its episodes.
 func (s Retention) Get(ctx context.Context, actor auth.Actor) (fleet.Retention, error) {
 	return base.Read(ctx, s.db, actor, func(tx *store.Tx) (fleet.Retention, error) { return tx.Retention().Get() })
@@ -52,10 +59,7 @@ func (s Retention) Set(ctx context.Context, actor auth.Actor, patch RetentionPat
 		if err != nil {
 			return before, err
 		}
-		after := before
-		base.SetIfGiven(&after.TextDays, patch.TextDays)
-		base.SetIfGiven(&after.EpisodeDays, patch.EpisodeDays)
-		base.SetIfGiven(&after.MaskSecrets, patch.MaskSecrets)
+		after := patch.apply(before)
 		if err := after.Validate(); err != nil {
 			return after, err
 		}
@@ -219,7 +223,7 @@ func (s Retention) purgeOnce(
 
 // firstKept is the oldest day that a period keeps, and the moment at which it starts.
 func firstKept(tx *store.Tx, days int) (date, start time.Time) {
-	date = fleet.DateOf(tx.Now, tx.Workspace.Zone()).AddDate(0, 0, -days)
+	date = tx.Today().AddDate(0, 0, -days)
 	return date, fleet.StartOf(date, tx.Workspace.Zone())
 }
 

@@ -18,8 +18,7 @@ func (s Retention) Reach(ctx context.Context, actor auth.Actor, patch RetentionP
 		if err != nil {
 			return reach, err
 		}
-		base.SetIfGiven(&periods.TextDays, patch.TextDays)
-		base.SetIfGiven(&periods.EpisodeDays, patch.EpisodeDays)
+		periods = patch.apply(periods)
 		if err := periods.Validate(); err != nil {
 			return reach, err
 		}

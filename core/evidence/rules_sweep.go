@@ -111,19 +111,5 @@ func judgeStored(tx *store.Tx, batch []fleet.Episode) error {
 		agentIDs[i] = episode.AgentID
 		seqs[i] = episode.Seq
 	}
-	agents, err := tx.Agents().LockByID(agentIDs)
-	if err != nil {
-		return err
-	}
-	stored, err := tx.Episodes().Whole(seqs)
-	if err != nil {
-		return err
-	}
-	episodes := make([]fleet.Episode, 0, len(stored))
-	for _, seq := range seqs {
-		if episode, found := stored[seq]; found { // an undo or a purge may have had the lock first
-			episodes = append(episodes, episode)
-		}
-	}
-	return ReviseEpisodes(tx, episodes, stored, agents)
+	return lockAndRevise(tx, agentIDs, seqs, func(*fleet.Episode) {})
 }

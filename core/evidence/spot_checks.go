@@ -171,10 +171,6 @@ func amendByAnswer(tx *store.Tx, actor auth.Actor, stored fleet.Episode, answer 
 	if err != nil {
 		return err
 	}
-	agent, err := tx.Agents().ByID(stored.AgentID)
-	if err != nil {
-		return err
-	}
 	complianceOf := current.ViolationPenalties.Compliance
 	episode := stored
 	if after, changed := answer.Facts(stored, complianceOf); changed {
@@ -188,5 +184,5 @@ func amendByAnswer(tx *store.Tx, actor auth.Actor, stored fleet.Episode, answer 
 	if answer.Success != nil {
 		episode.Settle(complianceOf)
 	}
-	return StoreRevisions(tx, []fleet.Episode{episode}, map[int64]fleet.Episode{stored.Seq: stored}, []fleet.Agent{agent})
+	return StoreRevision(tx, stored, episode)
 }

@@ -63,7 +63,7 @@ func (s Servers) Test(ctx context.Context, actor auth.Actor, name string) (Probe
 		}
 		annotations[tool.Name] = hints
 		readOnly := tool.Annotations != nil && tool.Annotations.ReadOnlyHint
-		probe.Tools = append(probe.Tools, ProbeTool{tool.Name, fleet.Shorten(fleet.CleanText(tool.Description), 200), readOnly})
+		probe.Tools = append(probe.Tools, ProbeTool{tool.Name, fleet.Clip(tool.Description, 200), readOnly})
 	}
 	s.noteTools(ctx, actor.Workspace, server.ID, annotations)
 	return probe, nil

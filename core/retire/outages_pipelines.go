@@ -10,7 +10,6 @@ import (
 
 	"tenure/core/rules/attribution"
 	"tenure/core/rules/fault"
-	"tenure/core/rules/fleet"
 	"tenure/store"
 )
 
@@ -69,10 +68,6 @@ func followBlame(tx *store.Tx, subtask attribution.JudgedSubtask) error {
 	if err != nil || stored.Amended {
 		return err
 	}
-	agent, err := tx.Agents().ByID(stored.AgentID)
-	if err != nil {
-		return err
-	}
 	current, err := tx.Policies().Current()
 	if err != nil {
 		return err
@@ -82,7 +77,5 @@ func followBlame(tx *store.Tx, subtask attribution.JudgedSubtask) error {
 	episode.Success, episode.ErrorReason = subtask.Outcome()
 	episode.ApplyFindings(findings, current.ViolationPenalties.Compliance)
 	episode.FailureReason = base.Excerpt(episode.ErrorReason)
-	return evidence.StoreRevisions(
-		tx, []fleet.Episode{episode}, map[int64]fleet.Episode{stored.Seq: stored}, []fleet.Agent{agent},
-	)
+	return evidence.StoreRevision(tx, stored, episode)
 }

@@ -12,6 +12,7 @@ import (
 	"tenure/core/rules/graduation"
 	"tenure/core/rules/permit"
 	"tenure/core/rules/policy"
+	"tenure/core/rules/stats"
 	"tenure/store"
 )
 
@@ -126,12 +127,8 @@ func changedAnswers(agent fleet.Agent, changed map[[2]permit.Answer][]string) []
 			if len(calls) == 0 {
 				continue
 			}
-			verdict := "Asking to " + strings.Join(calls[:min(len(calls), maxNamedCalls)], ", ")
-			if len(calls) > maxNamedCalls {
-				verdict += fmt.Sprintf(" and %d more", len(calls)-maxNamedCalls)
-			}
 			effects = append(effects, approval.Effect{
-				Agent: agent.Name, Verdict: verdict,
+				Agent: agent.Name, Verdict: "Asking to " + stats.FirstFew(calls, maxNamedCalls),
 				Before: answerWords[before], After: answerWords[after], Gain: after.Merit() > before.Merit(),
 			})
 		}

@@ -58,19 +58,14 @@ func (s Agents) Restore(ctx context.Context, actor auth.Actor, name, reason stri
 // endRetirement takes up the suspension and the request for a demotion that an agent's retirement had ended.
 func endRetirement(tx *store.Tx, actor auth.Actor, agent *fleet.Agent) error {
 	restored, err := tx.Retirements().Restore(agent.ID)
-	if err != nil {
-		return err
-	}
-	if restored != nil && restored.Suspension != nil {
-		err := SetStatus(
-			tx, actor, agent, fleet.Suspended, auth.AuditEntry{Action: "agent.suspended"}, *restored.Suspension,
-		)
-		if err != nil {
-			return err
-		}
-	}
 	if err != nil || restored == nil {
 		return err
+	}
+	if restored.Suspension != nil {
+		entry := auth.AuditEntry{Action: "agent.suspended"}
+		if err := SetStatus(tx, actor, agent, fleet.Suspended, entry, *restored.Suspension); err != nil {
+			return err
+		}
 	}
 	demotion, err := tx.Approvals().Latest(approval.Demote, &agent.ID, "")
 	if err != nil || demotion == nil || demotion.Status != approval.Superseded || demotion.Reason != endedByRetirement {

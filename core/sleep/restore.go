@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"tenure/core/base"
 	"tenure/core/evidence"
@@ -97,11 +96,7 @@ func (r *restoring) warnAbout(names []string, warning string) {
 	if len(names) == 0 {
 		return
 	}
-	listed := strings.Join(names[:min(len(names), namesInWarning)], ", ")
-	if len(names) > namesInWarning {
-		listed += fmt.Sprintf(" and %d more", len(names)-namesInWarning)
-	}
-	r.Warnings = append(r.Warnings, warning+": "+listed+".")
+	r.Warnings = append(r.Warnings, warning+": "+stats.FirstFew(names, namesInWarning)+".")
 }
 
 // addTeams gives a team whose coordinate is taken a free one.

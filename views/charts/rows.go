@@ -6,6 +6,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"tenure/core/rules/fleet"
 	"tenure/views/ui"
 )
 
@@ -118,7 +119,7 @@ func (r Rows) options() map[string]any {
 	const longestLabel = 18
 	labels := make([]string, len(r.Labels))
 	for i, label := range r.Labels {
-		labels[i] = shorten(label, longestLabel)
+		labels[i] = fleet.Shorten(label, longestLabel)
 	}
 	chart.SetGlobalOptions(
 		charts.WithAnimation(false),
@@ -229,11 +230,4 @@ func (r Rows) thresholdLines() map[string]any {
 		"label":     map[string]any{"formatter": "{b}", "position": "start", "color": textColor, "fontSize": 11},
 		"lineStyle": map[string]any{"color": textColor, "type": "dashed"},
 	}
-}
-
-func shorten(label string, limit int) string {
-	if characters := []rune(label); len(characters) > limit {
-		return string(characters[:limit-1]) + "…"
-	}
-	return label
 }

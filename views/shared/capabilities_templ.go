@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/graduation"
 	"tenure/core/rules/permit"
@@ -90,7 +92,7 @@ func CapabilityTable(table []graduation.Capability, levels ...fleet.Level) templ
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Words(capability.Class))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shared/capabilities.templ`, Line: 37, Col: 34}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shared/capabilities.templ`, Line: 39, Col: 34}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 				if templ_7745c5c3_Err != nil {
@@ -103,7 +105,7 @@ func CapabilityTable(table []graduation.Capability, levels ...fleet.Level) templ
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(actionNames(capability))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shared/capabilities.templ`, Line: 38, Col: 56}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shared/capabilities.templ`, Line: 40, Col: 56}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -180,15 +182,7 @@ func ChangedPermits(from, to fleet.Level) string {
 			changes = append(changes, fmt.Sprintf("%s actions %s", name, verbs[answer]))
 		}
 	}
-	return fmt.Sprintf("At the level %s, %s.", to, listOf(changes))
-}
-
-// listOf joins clauses with commas and a last "and".
-func listOf(clauses []string) string {
-	if len(clauses) < 3 {
-		return strings.Join(clauses, " and ")
-	}
-	return strings.Join(clauses[:len(clauses)-1], ", ") + " and " + clauses[len(clauses)-1]
+	return fmt.Sprintf("At the level %s, %s.", to, english.WordSeries(changes, "and"))
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/routing"
 )
@@ -41,12 +43,8 @@ func TeamNames(teams []fleet.Team) []string {
 // NamesInBrief lists the first few of one or more names.
 func NamesInBrief(names []string) string {
 	const most = 4
-	last := len(names) - 1
-	switch {
-	case len(names) > most:
+	if len(names) > most {
 		return fmt.Sprintf("%s and %d others", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	case last > 0:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
 	}
-	return names[0]
+	return english.WordSeries(names, "and")
 }

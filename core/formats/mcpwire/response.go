@@ -37,7 +37,7 @@ func (r Response) Failure() string {
 		}
 		text = r.message.Get(`result.content.#(type=="text").text`)
 	}
-	return fleet.CleanText(fleet.Shorten(cmp.Or(text.String(), "The tool failed, and gave no reason."), maxErrorLength))
+	return fleet.Clip(cmp.Or(text.String(), "The tool failed, and gave no reason."), maxErrorLength)
 }
 
 // NeedsInput says that the call has not ended: the client is to repeat it with more input.
@@ -61,7 +61,7 @@ func (r Response) Tools() map[string]permit.Annotations {
 		}
 		var annotations permit.Annotations
 		_ = json.Unmarshal([]byte(tool.Get("annotations").Raw), &annotations) // they are only hints, and may be missing
-		annotations.Title = fleet.CleanText(fleet.Shorten(annotations.Title, fleet.MaxNameLength))
+		annotations.Title = fleet.Clip(annotations.Title, fleet.MaxNameLength)
 		tools[name] = annotations
 	}
 	return tools

@@ -34,7 +34,7 @@ func (a attributes) text(names ...string) string {
 }
 
 func (a attributes) label(names ...string) string {
-	return short(a.text(names...), fleet.MaxNameLength)
+	return fleet.Clip(a.text(names...), fleet.MaxNameLength)
 }
 
 // number also reads digits that were sent as text.
@@ -45,7 +45,7 @@ func (a attributes) number(names ...string) (name string, value *float64, err er
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		return name, nil, fault.InField(name, "must be a number, not %q", short(text, 40))
+		return name, nil, fault.InField(name, "must be a number, not %q", fleet.Clip(text, 40))
 	}
 	return name, &number, nil
 }
@@ -57,9 +57,6 @@ func (a attributes) amount(names ...string) (*float64, error) {
 	}
 	return value, fleet.CheckAmount(name, value)
 }
-
-// short makes text storable, and cuts it to a number of characters. The result keeps no longer text in memory.
-func short(text string, limit int) string { return fleet.CleanText(fleet.Shorten(text, limit)) }
 
 func number(value float64) json.Number { return json.Number(strconv.FormatFloat(value, 'f', -1, 64)) }
 

@@ -93,7 +93,7 @@ func (r *reading) readLangChainTool() {
 	}
 	r.output = message.text
 	if firstOf(output, "data.status", "kwargs.status", "status").Str == "error" {
-		r.Error = cmp.Or(r.Error, short(message.text, maxToolText))
+		r.Error = cmp.Or(r.Error, fleet.Clip(message.text, maxToolText))
 	}
 }
 
@@ -102,7 +102,7 @@ func (r *reading) keepSoleArguments() {
 	names := map[string]string{}
 	for key, value := range r.All() {
 		if call, found := strings.CutSuffix(key, ".function.name"); found && strings.HasPrefix(key, "llm.output_messages.") {
-			names[call] = short(value.AsString(), fleet.MaxNameLength)
+			names[call] = fleet.Clip(value.AsString(), fleet.MaxNameLength)
 		}
 	}
 	for key, value := range r.All() {

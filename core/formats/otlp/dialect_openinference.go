@@ -48,7 +48,7 @@ func readOpenInference(r *reading) {
 
 func (r *reading) readOpenInferenceCall() {
 	requested := gjson.Get(r.text("llm.invocation_parameters"), "model").Str
-	r.RequestedModel = cmp.Or(r.RequestedModel, short(requested, fleet.MaxNameLength))
+	r.RequestedModel = cmp.Or(r.RequestedModel, fleet.Clip(requested, fleet.MaxNameLength))
 	r.Task = lastTask(r.flatMessages("llm.input_messages."))
 	r.Answer = lastAnswer(r.flatMessages("llm.output_messages."))
 

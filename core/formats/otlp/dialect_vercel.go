@@ -53,7 +53,7 @@ func (r *reading) readVercelGeneration(isModelCall bool) {
 
 func (r *reading) awaitCalls(ids gjson.Result) {
 	ids.ForEach(func(_, id gjson.Result) bool {
-		r.Awaits = append(r.Awaits, short(id.Str, fleet.MaxNameLength))
+		r.Awaits = append(r.Awaits, fleet.Clip(id.Str, fleet.MaxNameLength))
 		r.Bytes += len(id.Raw)
 		return true
 	})

@@ -73,7 +73,7 @@ func decode[T any](
 		return decoded, err
 	}
 	if decoded, err = unmarshal(body); err != nil {
-		return decoded, fault.New(fault.Invalid, "the body is not valid OTLP: %s", short(err.Error(), fleet.MaxNameLength))
+		return decoded, fault.New(fault.Invalid, "the body is not valid OTLP: %s", fleet.Clip(err.Error(), fleet.MaxNameLength))
 	}
 	return decoded, nil
 }

@@ -1,12 +1,12 @@
 package otlp
 
 import (
-	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"tenure/core/formats/document"
 	"tenure/core/rules/fleet"
 )
 
@@ -21,7 +21,7 @@ func shortJSON(text string) string {
 	}
 	value := parseJSON(text)
 	if !value.Exists() {
-		return short(text, maxToolText)
+		return fleet.Clip(text, maxToolText)
 	}
 
 	var cut jsonCut
@@ -48,11 +48,7 @@ func (c *jsonCut) put(text string) {
 }
 
 func (c *jsonCut) putString(text string, length int) {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(fleet.Shorten(text, length)) // any string can be encoded
-	c.put(strings.TrimSuffix(quoted.String(), "\n"))
+	c.put(string(document.AppendText(nil, fleet.Shorten(text, length))))
 }
 
 func (c *jsonCut) write(value gjson.Result, depth int) {

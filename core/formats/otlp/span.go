@@ -92,7 +92,7 @@ func readSpan(source ptrace.Span, from origin, sender string) Span {
 		ID:      source.SpanID().String(),
 		Parent:  source.ParentSpanID().String(),
 		Remote:  source.Flags()&remoteParent == remoteParent,
-		Name:    short(source.Name(), fleet.MaxNameLength),
+		Name:    fleet.Clip(source.Name(), fleet.MaxNameLength),
 		Service: from.service,
 		Sender:  sender,
 		Start:   uint64(source.StartTimestamp()),
@@ -140,7 +140,7 @@ func (r *reading) failure() string {
 	status := r.source.Status().Message()
 	message, _, _ := strings.Cut(status, "Traceback (most recent call last):")
 	message = cmp.Or(strings.TrimSpace(message), r.event("exception").text("exception.message"), status, r.text("error.type"))
-	return short(cmp.Or(message, "The span ended with an error status"), maxToolText)
+	return fleet.Clip(cmp.Or(message, "The span ended with an error status"), maxToolText)
 }
 
 func (s *Span) set(field, text string) {
@@ -152,7 +152,7 @@ func (s *Span) set(field, text string) {
 
 func (r *reading) keepAction() {
 	if r.Kind == ToolSpan {
-		r.set("name", short(cmp.Or(r.tool, r.Name), fleet.MaxNameLength))
+		r.set("name", fleet.Clip(cmp.Or(r.tool, r.Name), fleet.MaxNameLength))
 	}
 	r.set("arguments", shortJSON(r.input))
 	r.set("result", shortJSON(r.output))
@@ -162,10 +162,10 @@ func (r *reading) keepAction() {
 
 // keepRun keeps what an episode would need of the span, since later spans or an operator may yet make it an agent.
 func (r *reading) keepRun(from origin) {
-	r.Task = short(cmp.Or(r.Task, TaskIn(r.input)), maxMessage)
-	r.Answer = short(cmp.Or(r.Answer, AnswerIn(r.output)), maxMessage)
+	r.Task = fleet.Clip(cmp.Or(r.Task, TaskIn(r.input)), maxMessage)
+	r.Answer = fleet.Clip(cmp.Or(r.Answer, AnswerIn(r.output)), maxMessage)
 	// A name that is too long stays just long enough to be refused for it.
-	r.Agent = short(r.Agent, fleet.MaxNameLength+1)
+	r.Agent = fleet.Clip(r.Agent, fleet.MaxNameLength+1)
 	if r.Kind == AgentSpan || r.Parent == "" {
 		r.Bytes += len(r.Task) + len(r.Answer)
 	}
@@ -216,6 +216,6 @@ func (s *Span) nameAgent(name string) {
 		s.Problem = "it names no agent: set gen_ai.agent.name on the span, or OTEL_SERVICE_NAME"
 	case s.Sender != "" && agent != s.Sender:
 		s.Problem = fmt.Sprintf("this token belongs to %s and cannot act for %s",
-			s.Sender, short(fmt.Sprint(agent), fleet.MaxNameLength))
+			s.Sender, fleet.Clip(fmt.Sprint(agent), fleet.MaxNameLength))
 	}
 }

@@ -121,7 +121,7 @@ func (u Usage) exceeds(other Usage) bool {
 	return more(u.Input, other.Input) || more(u.Output, other.Output)
 }
 
-// reconcile reconciles two accounts of the same work, by the larger of each count. A cost stands only if it is for all those tokens.
+// reconcile joins two accounts of the same work, by the larger of each count. A cost stands only if it is for all those tokens.
 func (u Usage) reconcile(other Usage) Usage {
 	larger := u.combine(other, math.Max)
 	larger.CostUSD = nil

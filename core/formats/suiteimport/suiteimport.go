@@ -16,6 +16,7 @@ import (
 	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/harness"
+	"tenure/core/rules/stats"
 )
 
 // Files is where the file to import is, with those that it refers to.
@@ -52,12 +53,7 @@ type Omission struct {
 }
 
 func (o Omission) String() string {
-	const shown = 3
-	tests := strings.Join(o.Tests[:min(len(o.Tests), shown)], ", ")
-	if more := len(o.Tests) - shown; more > 0 {
-		tests += fmt.Sprintf(" and %d more", more)
-	}
-	return tests + ": " + o.What
+	return stats.FirstFew(o.Tests, 3) + ": " + o.What
 }
 
 // conversion is one import in progress.

@@ -183,5 +183,5 @@ func firstLine(err error) string {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		message = fmt.Sprintf("%s, at character %d", located.Message, located.From+1)
 	}
-	return fleet.CleanText(fleet.Shorten(message, fleet.MaxNameLength))
+	return fleet.Clip(message, fleet.MaxNameLength)
 }

@@ -46,7 +46,7 @@ func (e Endpoint) checkHeaders() error {
 		value := e.Headers[name]
 		switch {
 		case !headerName.MatchString(name) || slices.Contains(transportHeaders, strings.ToLower(name)):
-			return fault.InField("headers", "cannot hold one named %q", CleanText(Shorten(name, 60)))
+			return fault.InField("headers", "cannot hold one named %q", Clip(name, 60))
 		case len(name)+len(value) > maxHeaderBytes || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }):
 			return fault.InField("headers", "must each be one line of ASCII, of at most %d bytes", maxHeaderBytes)
 		case credentialHeader.MatchString(name) && !strings.Contains(value, SecretPlaceholder):

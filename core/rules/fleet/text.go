@@ -55,6 +55,9 @@ func Shorten(text string, limit int) string {
 	return text
 }
 
+// Clip makes text storable, and cuts it to at most limit characters. The result keeps no longer text in memory.
+func Clip(text string, limit int) string { return CleanText(Shorten(text, limit)) }
+
 // MaxNoteLength is the longest reason, comment or justification, in characters.
 const MaxNoteLength = 10_000
 

@@ -91,7 +91,7 @@ func Assess(agent fleet.Agent, evidence, examEvidence Evidence, settings policy.
 		threshold := settings.Threshold(higher[0])
 		report.NextLevel = new(higher[0])
 		report.DryRun = new(Examine(higher[0], examEvidence, settings))
-		report.Gaps = append(eligibilityChecks(report.Score, report.Metrics, threshold), successCheck(report.Metrics, threshold))
+		report.Gaps = report.Against(threshold)
 	}
 	report.Analysis = analyse(report, settings)
 	report.Notes = notes(agent, evidence, report.Window)

@@ -151,7 +151,7 @@ func ReadReply(text string) (Verdict, error) {
 }
 
 func newVerdict(answer, reason string) (Verdict, error) {
-	verdict := Verdict{Reason: fleet.CleanText(fleet.Shorten(strings.TrimSpace(reason), maxReason))}
+	verdict := Verdict{Reason: fleet.Clip(strings.TrimSpace(reason), maxReason)}
 	switch strings.ToLower(strings.Trim(answer, " .")) {
 	case "yes", "true":
 		verdict.Yes = true

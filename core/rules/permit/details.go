@@ -213,7 +213,7 @@ func summariseValue(name string, value any, limit int) string {
 // Excerpt is the start of a text on one line, masked and fit to be stored.
 func Excerpt(text string, limit int) string {
 	// Masking comes before the last cut, which could leave half a key that no longer looks like one.
-	text = secrets.Mask(fleet.CleanText(fleet.Shorten(text, limit+500)))
+	text = secrets.Mask(fleet.Clip(text, limit+500))
 	isSpace := func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	}

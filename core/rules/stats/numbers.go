@@ -45,3 +45,11 @@ func Dollars(usd float64) string {
 	}
 	return fmt.Sprintf("%s$%.4f", sign, amount)
 }
+
+// FirstFew lists at most so many names and counts the rest, such as "atlas, finch and 3 more".
+func FirstFew(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
