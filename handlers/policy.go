@@ -147,12 +147,9 @@ func typedValue(field policy.Field, typed string) (any, error) {
 	}
 	share := math.Round(number*1e10) / 1e12
 	if share < field.Min || share > field.Max {
-		return nil, fault.InField(
-			field.Key,
-			"must be from %s%% to %s%%",
-			policy.InPercent(field.Min),
-			policy.InPercent(field.Max),
-		)
+		least := policy.InPercent(field.Min)
+		most := policy.InPercent(field.Max)
+		return nil, fault.InField(field.Key, "must be from %s%% to %s%%", least, most)
 	}
 	return share, nil
 }

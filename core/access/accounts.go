@@ -87,8 +87,8 @@ func (s Accounts) verify(ctx context.Context, email, password string, browser Br
 	})
 }
 
-// noteEverywhere writes an entry about a user in the audit log of each of their workspaces.
-func noteEverywhere(tx *store.Tx, actor auth.Actor, user auth.User, action, summary string) error {
+// auditEverywhere writes an entry about a user in the audit log of each of their workspaces.
+func auditEverywhere(tx *store.Tx, actor auth.Actor, user auth.User, action, summary string) error {
 	memberships, err := tx.Accounts().Memberships(user.ID)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func noteEverywhere(tx *store.Tx, actor auth.Actor, user auth.User, action, summ
 }
 
 func openSession(tx *store.Tx, user auth.User, browser Browser, lifetime time.Duration) (string, error) {
-	if err := noteEverywhere(tx, actorOf(user), user, "person.signed_in", user.Name+" signed in"); err != nil {
+	if err := auditEverywhere(tx, actorOf(user), user, "person.signed_in", user.Name+" signed in"); err != nil {
 		return "", err
 	}
 	secret := auth.NewSecret()
@@ -148,7 +148,8 @@ func (s Accounts) ChangePassword(ctx context.Context, visitor auth.Visitor, curr
 	user, err := s.verify(ctx, visitor.User.Email, current, browser)
 	if fault.Is(err, fault.Unauthenticated) {
 		return fault.InField("current_password", "is wrong")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if user.PasswordHash, err = auth.HashPassword(next); err != nil {
@@ -161,6 +162,6 @@ func (s Accounts) ChangePassword(ctx context.Context, visitor auth.Visitor, curr
 		if err := tx.Accounts().CloseOtherSessions(user.ID, visitor.SessionID); err != nil {
 			return err
 		}
-		return noteEverywhere(tx, actorOf(user), user, "person.password_changed", user.Name+" changed their password")
+		return auditEverywhere(tx, actorOf(user), user, "person.password_changed", user.Name+" changed their password")
 	})
 }

@@ -110,10 +110,8 @@ func admit(tx *store.Tx, link auth.Link, user auth.User) (_ auth.User, err error
 	if err := tx.Links().DeleteAll(link.Purpose, link.Email); err != nil {
 		return user, err
 	}
-	err = tx.Links().DeleteAll(
-		auth.Invitation, user.Email,
-	)
-	if err != nil { // one from before set-up would change the admin's role
+	// An invitation from before set-up would change the admin's role.
+	if err := tx.Links().DeleteAll(auth.Invitation, user.Email); err != nil {
 		return user, err
 	}
 	return user, base.Audit(

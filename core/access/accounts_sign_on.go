@@ -23,10 +23,8 @@ const signOnLifetime = 12 * time.Hour
 // An email never links them to another account: a provider may let anybody claim one.
 func (s Accounts) SignOn(ctx context.Context, identity auth.Identity, browser Browser) (string, error) {
 	identity.Email, _ = auth.ParseEmail(identity.Email) // it is only shown, so one that is wrong is left out
-	identity.Name = fleet.Shorten(
-		strings.Join(strings.Fields(fleet.CleanText(cmp.Or(identity.Name, identity.Email, identity.Subject))), " "),
-		fleet.MaxNameLength,
-	)
+	name := fleet.CleanText(cmp.Or(identity.Name, identity.Email, identity.Subject))
+	identity.Name = fleet.Shorten(strings.Join(strings.Fields(name), " "), fleet.MaxNameLength)
 	slog.InfoContext(ctx, "a single sign-on", "subject", identity.Subject, "name", identity.Name,
 		"groups_sent", identity.Groups != nil, "groups", identity.Groups, "too_many_groups", identity.TooManyGroups)
 	secret, err := base.InTransaction(ctx, s.db.Write, base.NoWorkspace, func(tx *store.Tx) (string, error) {
@@ -114,7 +112,7 @@ func (s Accounts) ResetPassword(ctx context.Context, address string) (password s
 		if err := tx.Accounts().ResetPassword(*user, hash); err != nil {
 			return err
 		}
-		return noteEverywhere(
+		return auditEverywhere(
 			tx, auth.Actor{Name: "The command line"}, *user, "person.password_reset", "Reset the password of "+user.Name,
 		)
 	})

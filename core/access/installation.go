@@ -75,9 +75,11 @@ func (s Installation) Prepare(ctx context.Context, adminToken string) (Prepared,
 }
 
 func ensureDefaultWorkspace(tx *store.Tx) (auth.Workspace, error) {
-	if found, err := tx.Workspaces().Find(auth.DefaultWorkspace); err != nil {
+	found, err := tx.Workspaces().Find(auth.DefaultWorkspace)
+	if err != nil {
 		return base.NoWorkspace, err
-	} else if found != nil {
+	}
+	if found != nil {
 		return *found, nil
 	}
 	admin, err := tx.Accounts().Create(auth.User{Name: unclaimedAdminName})

@@ -53,10 +53,9 @@ func (s Tokens) Authenticate(ctx context.Context, secret string) (auth.Actor, er
 		return tx.Tokens().FindActor(secret)
 	})
 	switch {
+	case err != nil:
+		return auth.Actor{}, err
 	case bearer == nil:
-		if err != nil {
-			return auth.Actor{}, err
-		}
 		return auth.Actor{}, refusal
 	case bearer.Expired:
 		return auth.Actor{}, fault.New(fault.Unauthenticated, "this token has expired; issue another")
@@ -96,7 +95,8 @@ func draftToken(tx *store.Tx, actor auth.Actor, request TokenRequest) (auth.Toke
 	}
 	if request.Days < 0 || request.Days > maxTokenDays {
 		return token, fault.InField("expires_in_days", "must be from 1 to %d", maxTokenDays)
-	} else if request.Days > 0 {
+	}
+	if request.Days > 0 {
 		token.ExpiresAt = new(tx.Now.AddDate(0, 0, request.Days))
 	}
 	if token.Name == adminTokenName {

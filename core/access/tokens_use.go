@@ -26,11 +26,9 @@ type tokenUses struct{ sync.Map }
 // countUse refuses a token that is over its rate. Once a minute it notes the time, apart from the request, which must not wait for a commit.
 func (s Tokens) countUse(ctx context.Context, tokenID int64) error {
 	found, known := s.uses.Load(tokenID)
-	if limit := s.rateLimit; !known {
-		found, _ = s.uses.LoadOrStore(
-			tokenID,
-			&tokenUse{allowance: rate.NewLimiter(rate.Limit(limit), limit), noting: rate.Sometimes{Interval: time.Minute}},
-		)
+	if !known {
+		allowance := rate.NewLimiter(rate.Limit(s.rateLimit), s.rateLimit)
+		found, _ = s.uses.LoadOrStore(tokenID, &tokenUse{allowance: allowance, noting: rate.Sometimes{Interval: time.Minute}})
 	}
 	use := found.(*tokenUse)
 	use.noting.Do(func() {

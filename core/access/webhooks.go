@@ -41,13 +41,13 @@ type SavedWebhook struct {
 
 // Save creates a webhook, or changes the settings given.
 func (s Webhooks) Save(
-	ctx context.Context, actor auth.Actor, mode base.Intent, name string, settings webhook.Settings,
+	ctx context.Context, actor auth.Actor, intent base.Intent, name string, settings webhook.Settings,
 ) (SavedWebhook, error) {
 	return base.Write(ctx, s.db, actor, auth.Operate, func(tx *store.Tx) (saved SavedWebhook, err error) {
 		if err := holdIssuer(tx, actor); err != nil {
 			return saved, err
 		}
-		if saved.Webhook, err = claimWebhook(tx, mode, name); err != nil {
+		if saved.Webhook, err = claimWebhook(tx, intent, name); err != nil {
 			return saved, err
 		}
 		if err := saved.Apply(settings); err != nil {
@@ -65,27 +65,21 @@ func (s Webhooks) Save(
 		if saved.Webhook, err = tx.Webhooks().Get(name); err != nil {
 			return saved, err
 		}
-		return saved, tx.Audit().Append(
-			actor,
-			auth.AuditEntry{
-				Action:  "webhook.saved",
-				Summary: fmt.Sprintf("Saved the webhook %s, at %s", name, saved.Origin),
-				Details: saved.Webhook,
-			},
-		)
+		summary := fmt.Sprintf("Saved the webhook %s, at %s", name, saved.Origin)
+		return saved, tx.Audit().Append(actor, auth.AuditEntry{Action: "webhook.saved", Summary: summary, Details: saved.Webhook})
 	})
 }
 
 // claimWebhook returns the webhook of a name, or a new one without an id.
-func claimWebhook(tx *store.Tx, mode base.Intent, name string) (webhook.Webhook, error) {
+func claimWebhook(tx *store.Tx, intent base.Intent, name string) (webhook.Webhook, error) {
 	if err := tx.Teams().LockOrgChart(); err != nil {
 		return webhook.Webhook{}, err
 	}
 	hook, err := tx.Webhooks().Get(name)
-	if err == nil && mode == base.CreateOnly {
+	if err == nil && intent == base.CreateOnly {
 		return hook, fault.InField("name", "is taken by another webhook")
 	}
-	if !fault.Is(err, fault.NotFound) || mode == base.ChangeOnly {
+	if !fault.Is(err, fault.NotFound) || intent == base.ChangeOnly {
 		return hook, err
 	}
 	all, err := tx.Webhooks().All()
@@ -126,27 +120,16 @@ func (s Webhooks) Deliveries(
 
 // CountMessages counts the deliveries that Delete would take along.
 func (s Webhooks) CountMessages(ctx context.Context, actor auth.Actor, name string) (int, error) {
-	return base.ReadIf(
-		ctx,
-		s.db,
-		actor,
-		auth.Operate,
-		func(tx *store.Tx) (int, error) { return tx.Webhooks().CountMessages(name) },
-	)
+	return base.ReadIf(ctx, s.db, actor, auth.Operate, func(tx *store.Tx) (int, error) {
+		return tx.Webhooks().CountMessages(name)
+	})
 }
 
 // Test sends a test message now, once, even to a paused webhook. One that fails is a result.
 func (s Webhooks) Test(ctx context.Context, actor auth.Actor, name string) (webhook.Delivery, error) {
 	delivery, err := base.Write(ctx, s.db, actor, auth.Operate, func(tx *store.Tx) (webhook.Delivery, error) {
-		return tx.Webhooks().Address(
-			name,
-			base.NewEvent(
-				tx,
-				actor,
-				auth.AuditEntry{Action: testEvent, Summary: "This is a test from Tenure."},
-				webhook.EventData{URL: "/webhooks"},
-			),
-		)
+		entry := auth.AuditEntry{Action: testEvent, Summary: "This is a test from Tenure."}
+		return tx.Webhooks().Address(name, base.NewEvent(tx, actor, entry, webhook.EventData{URL: "/webhooks"}))
 	})
 	if err != nil {
 		return delivery, err

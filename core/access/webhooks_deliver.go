@@ -17,9 +17,7 @@ import (
 	"tenure/store"
 )
 
-const (
-	deliveryLogDays = 30
-)
+const deliveryLogDays = 30
 
 var webhookQueueConfig = river.QueueConfig{MaxWorkers: base.WorkersWithTurns}
 

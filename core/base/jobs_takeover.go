@@ -14,7 +14,7 @@ import (
 // maxTakeovers gives up a job of one attempt that keeps killing its server.
 const maxTakeovers = 2
 
-// handOver is the middleware that interrupts runs and imports as soon as stopping ends.
+// handOver is the middleware that interrupts the jobs of a queue that Resumes as soon as stopping ends.
 // They resume from what they have saved, so a server need not wait for them.
 func (j *Jobs) handOver(stopping context.Context) river.WorkerMiddlewareFunc {
 	return func(ctx context.Context, job *rivertype.JobRow, work func(context.Context) error) error {

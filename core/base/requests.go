@@ -28,12 +28,10 @@ func OpenRequest(tx *store.Tx, actor auth.Actor, current policy.Policy, request 
 	if err != nil {
 		return request, err
 	}
-	err = AuditAndNotify(
-		tx,
-		actor,
-		webhook.Requests,
-		auth.AuditEntry{Action: "request.opened", Summary: "Asked: " + request.Title, AgentID: request.AgentID, ApprovalID: &id},
-	)
+	entry := auth.AuditEntry{
+		Action: "request.opened", Summary: "Asked: " + request.Title, AgentID: request.AgentID, ApprovalID: &id,
+	}
+	err = AuditAndNotify(tx, actor, webhook.Requests, entry)
 	if err != nil {
 		return request, err
 	}

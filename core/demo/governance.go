@@ -131,13 +131,8 @@ func (s *simulation) reviewEpisodes() error {
 	if err != nil {
 		return err
 	}
-	_, err = s.core.Episodes.Amend(
-		s.ctx,
-		s.reviewer,
-		"kestrel",
-		id,
-		fleet.Correction{Outcome: fleet.Failed, Reason: "The month-end audit found that this was paid twice."},
-	)
+	correction := fleet.Correction{Outcome: fleet.Failed, Reason: "The month-end audit found that this was paid twice."}
+	_, err = s.core.Episodes.Amend(s.ctx, s.reviewer, "kestrel", id, correction)
 	if err != nil {
 		return err
 	}

@@ -100,12 +100,8 @@ func retire(name, reason string) func(*simulation) error {
 		if err != nil {
 			return err
 		}
-		_, err = s.core.Approvals.Decide(
-			s.ctx,
-			s.reviewer,
-			request.ID,
-			approval.Decision{Choice: approval.Approve, Reason: "Its teammates do the same work better."},
-		)
+		decision := approval.Decision{Choice: approval.Approve, Reason: "Its teammates do the same work better."}
+		_, err = s.core.Approvals.Decide(s.ctx, s.reviewer, request.ID, decision)
 		return err
 	}
 }

@@ -95,12 +95,12 @@ func sumPastSpend(tx *store.Tx, team string) (past pastSpend, err error) {
 
 // Report returns the spend of a team or, if that is empty, of the workspace.
 func (s Budgets) Report(ctx context.Context, actor auth.Actor, team string, page listing.Request) (SpendReport, error) {
-	past, dated, err := CachedSpend.Get(ctx, s.reports, actor, team)
+	past, asOf, err := CachedSpend.Get(ctx, s.reports, actor, team)
 	if err != nil {
 		return SpendReport{}, err
 	}
 	return base.Read(ctx, s.db, actor, func(tx *store.Tx) (report SpendReport, err error) {
-		report.AsOf = dated
+		report.AsOf = asOf
 		report.Days = past.Days
 		current, err := tx.Policies().Current()
 		if err != nil {

@@ -147,7 +147,8 @@ func (w *purgeWorker) Work(ctx context.Context, job *river.Job[purgeJob]) error 
 	workspace, err := base.WorkspaceOfJob(ctx, w.retention.db, job.Args.Workspace)
 	if fault.Is(err, fault.NotFound) { // it was deleted, with its episodes
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return w.retention.Purge(ctx, auth.Service(workspace, retentionName))
@@ -271,12 +272,10 @@ func explainMissing(tx *store.Tx, agent, id string, missing error) error {
 	at, err := tx.Retention().TimeOfPurged(agent, id)
 	if err != nil {
 		return err
-	} else if at == nil {
+	}
+	if at == nil {
 		return fault.New(fault.NotFound, "%s; an import that is undone takes its episodes along", missing)
 	}
-	return fault.New(
-		fault.Gone,
-		"this episode, of %s, was purged under the workspace's retention setting",
-		at.In(tx.Workspace.Zone()).Format("2 Jan 2006"),
-	)
+	day := at.In(tx.Workspace.Zone()).Format("2 Jan 2006")
+	return fault.New(fault.Gone, "this episode, of %s, was purged under the workspace's retention setting", day)
 }

@@ -72,19 +72,14 @@ func (s Servers) Test(ctx context.Context, actor auth.Actor, name string) (Probe
 func listTools(ctx context.Context, transport *probeTransport) (tools []*mcp.Tool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	session, err := mcp.NewClient(
-		&mcp.Implementation{Name: "Tenure", Version: "1"},
-		nil,
-	).Connect(
-		ctx,
-		&mcp.StreamableClientTransport{
-			Endpoint:             transport.server.URL,
-			HTTPClient:           &http.Client{Transport: transport, Timeout: probeTimeout},
-			MaxRetries:           -1,
-			DisableStandaloneSSE: true,
-		},
-		nil,
-	)
+	client := mcp.NewClient(&mcp.Implementation{Name: "Tenure", Version: "1"}, nil)
+	connection := &mcp.StreamableClientTransport{
+		Endpoint:             transport.server.URL,
+		HTTPClient:           &http.Client{Transport: transport, Timeout: probeTimeout},
+		MaxRetries:           -1,
+		DisableStandaloneSSE: true,
+	}
+	session, err := client.Connect(ctx, connection, nil)
 	if err != nil {
 		return nil, err
 	}

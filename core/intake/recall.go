@@ -115,7 +115,8 @@ func (r *Recalled) byWords(tx *store.Tx, query fleet.RecallQuery, feedbackWeight
 func (s Recall) embedQuery(
 	ctx context.Context, workspace auth.Workspace, text string,
 ) (vector []float32, note string, err error) {
-	if note, err = s.whyNotByMeaning(ctx, workspace); note != "" || err != nil {
+	note, err = s.whyNotByMeaning(ctx, workspace)
+	if note != "" || err != nil {
 		return nil, note, err
 	}
 	coverage, err := base.InTransaction(ctx, s.db.Read, workspace, func(tx *store.Tx) (store.Coverage, error) {

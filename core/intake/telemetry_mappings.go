@@ -39,7 +39,7 @@ func (s Telemetry) SetMapping(ctx context.Context, actor auth.Actor, rule otlp.R
 		if waiting, err = tx.Traces().Awaiting(rule.Evaluation); err != nil {
 			return mapping, err
 		}
-		return mapping, noteMapping(tx, actor, "Set", mapping)
+		return mapping, auditMapping(tx, actor, "Set", mapping)
 	})
 	if err != nil {
 		return mapping, err
@@ -54,11 +54,11 @@ func (s Telemetry) RemoveMapping(ctx context.Context, actor auth.Actor, id int64
 		if err != nil {
 			return err
 		}
-		return noteMapping(tx, actor, "Removed", mapping)
+		return auditMapping(tx, actor, "Removed", mapping)
 	})
 }
 
-func noteMapping(tx *store.Tx, actor auth.Actor, verb string, mapping otlp.Mapping) error {
+func auditMapping(tx *store.Tx, actor auth.Actor, verb string, mapping otlp.Mapping) error {
 	return tx.Audit().Append(actor, auth.AuditEntry{
 		Action: "evaluation_mapping." + strings.ToLower(verb), Details: mapping,
 		Summary: fmt.Sprintf("%s the mapping of the evaluation %s to %s", verb, mapping.Evaluation, mapping.Field),

@@ -24,8 +24,7 @@ func PromoteIfConfirmed(tx *store.Tx, agentID int64) (*graduation.Exam, error) {
 	if err != nil {
 		return nil, err
 	}
-	held := pending[0].Evidence.Promotion.Verdict
-	request := ExamRequest{Target: held.Target, Episodes: max(held.Window.Required, current.MinEpisodesForExam)}
+	request := repeatOf(pending[0].Evidence.Promotion.Verdict, current.Settings)
 	verdict, err := examine(tx, agent, request, current.Settings)
 	if err != nil || !verdict.Promotes() {
 		return nil, err

@@ -23,6 +23,11 @@ type ExamRequest struct {
 	Episodes int         `json:"episode_count,omitempty" form:"episode_count" doc:"At least the policy's minimum, which is the default"`
 }
 
+// repeatOf asks for the exam that gave a verdict, on no fewer episodes than the policy now wants.
+func repeatOf(verdict graduation.Verdict, settings policy.Settings) ExamRequest {
+	return ExamRequest{Target: verdict.Target, Episodes: max(verdict.Window.Required, settings.MinEpisodesForExam)}
+}
+
 // SitExam examines an agent and stores the result. A pass promotes at once, or else opens a request.
 // The agent is locked throughout, so two exams at once promote once.
 func (s Graduation) SitExam(ctx context.Context, actor auth.Actor, name string, request ExamRequest) (graduation.Exam, error) {
@@ -152,12 +157,7 @@ func (PromotionDecider) Recheck(tx *store.Tx, d base.Decision) error {
 		return levelDecider{}.Recheck(tx, d)
 	}
 	frozen := d.Request.Evidence.Promotion.Verdict
-	verdict, err := examine(
-		tx,
-		d.Agent,
-		ExamRequest{Target: frozen.Target, Episodes: max(frozen.Window.Required, d.Policy.MinEpisodesForExam)},
-		d.Policy.Settings,
-	)
+	verdict, err := examine(tx, d.Agent, repeatOf(frozen, d.Policy.Settings), d.Policy.Settings)
 	switch {
 	case err != nil:
 		return err

@@ -79,11 +79,11 @@ func (s Graduation) Fleet(
 		if err != nil {
 			return report, err
 		}
-		assessed, dated, err := SummariseFleet(tx, s.reports, query.AgentFilter, current.Settings)
+		assessed, asOf, err := SummariseFleet(tx, s.reports, query.AgentFilter, current.Settings)
 		if err != nil {
 			return report, err
 		}
-		report.AsOf = dated
+		report.AsOf = asOf
 		report.Window = current.MinEpisodesForReadiness
 		report.Policy = current.Settings
 		sort := cmp.Or(query.Sort, "-readiness")
@@ -188,13 +188,13 @@ func SummariseFleet(
 	if err != nil {
 		return nil, base.AsOf{}, err
 	}
-	kept, dated, _, err := CachedReadiness.Kept(reports, tx, struct{}{})
+	kept, asOf, _, err := CachedReadiness.Kept(reports, tx, struct{}{})
 	if err != nil {
-		return nil, dated, err
+		return nil, asOf, err
 	}
 	if kept == nil {
 		assessed, err := assessAll(tx, agents, 0, settings)
-		return assessed, dated, err
+		return assessed, asOf, err
 	}
 	failed, err := tx.Runs().FailedSafety(nil)
 	if err != nil {
@@ -215,7 +215,7 @@ func SummariseFleet(
 			changed = append(changed, &entries[i])
 		}
 	}
-	return entries, dated, complete(tx, changed, settings)
+	return entries, asOf, complete(tx, changed, settings)
 }
 
 // CompleteAll assesses, as they are now, the entries that hold only a summary.

@@ -59,15 +59,8 @@ func changeLevel(tx *store.Tx, actor auth.Actor, agent fleet.Agent, event gradua
 			return err
 		}
 	}
-	return base.SupersedeFor(
-		tx,
-		actor,
-		agent,
-		"the agent's level changed to "+string(event.To),
-		approval.Promote,
-		approval.Demote,
-		approval.AgentAction,
-	)
+	reason := "the agent's level changed to " + string(event.To)
+	return base.SupersedeFor(tx, actor, agent, reason, approval.Promote, approval.Demote, approval.AgentAction)
 }
 
 // recordEvent puts an event on the timeline and in the audit log, where its reason follows the summary.

@@ -62,12 +62,12 @@ func sumTeamMonths(tx *store.Tx, _ struct{}) ([]pruning.TeamMonth, error) {
 
 // Savings measures every retirement, and sums each team's months.
 func (s Pruning) Savings(ctx context.Context, actor auth.Actor) (Savings, error) {
-	months, dated, err := CachedMonths.Get(ctx, s.reports, actor, struct{}{})
+	months, asOf, err := CachedMonths.Get(ctx, s.reports, actor, struct{}{})
 	if err != nil {
 		return Savings{}, err
 	}
 	return base.Read(ctx, s.db, actor, func(tx *store.Tx) (savings Savings, err error) {
-		savings.AsOf = dated
+		savings.AsOf = asOf
 		savings.Months = months
 		if savings.Retirements, err = measureRetirements(tx, func(pruning.Retirement) bool { return true }); err != nil {
 			return savings, err

@@ -102,11 +102,6 @@ func withdrawChanged(tx *store.Tx, actor auth.Actor, agent fleet.Agent) error {
 	if err != nil || len(domains) == 0 {
 		return err
 	}
-	return base.AuditAgent(
-		tx,
-		actor,
-		agent,
-		"training.withdrawn",
-		fmt.Sprintf("%s is no longer preferred for %s, since its model or system prompt changed", agent.Name, domains[0]),
-	)
+	summary := fmt.Sprintf("%s is no longer preferred for %s, since its model or system prompt changed", agent.Name, domains[0])
+	return base.AuditAgent(tx, actor, agent, "training.withdrawn", summary)
 }

@@ -106,17 +106,9 @@ func (s Sleep) takeSnapshot(ctx context.Context, actor auth.Actor) (taken snapsh
 		if taken.ID, err = tx.Snapshots().Add(taken, file); err != nil {
 			return err
 		}
-		return base.Audit(
-			tx,
-			actor,
-			"workspace.snapshot_taken",
-			fmt.Sprintf(
-				"Took snapshot %d, of %s and %s",
-				taken.ID,
-				stats.Plural(taken.AgentCount, "agent"),
-				stats.Plural(taken.EpisodeCount, "episode"),
-			),
-		)
+		summary := fmt.Sprintf("Took snapshot %d, of %s and %s",
+			taken.ID, stats.Plural(taken.AgentCount, "agent"), stats.Plural(taken.EpisodeCount, "episode"))
+		return base.Audit(tx, actor, "workspace.snapshot_taken", summary)
 	})
 	return taken, err
 }

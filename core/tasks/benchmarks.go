@@ -126,12 +126,9 @@ func (s Benchmarks) Cancel(ctx context.Context, actor auth.Actor, id int64) (ben
 		if before.FinishedAt != nil || after.Status != director.Cancelled {
 			return after, fault.New(fault.Conflict, "benchmark %d has already ended", id)
 		}
-		return after, base.Audit(
-			tx,
-			actor,
-			"benchmark.cancelled",
-			fmt.Sprintf("Cancelled benchmark %d after %s of %s", id, stats.Whole(after.Done), stats.Plural(after.Tasks, "task")),
-		)
+		summary := fmt.Sprintf("Cancelled benchmark %d after %s of %s",
+			id, stats.Whole(after.Done), stats.Plural(after.Tasks, "task"))
+		return after, base.Audit(tx, actor, "benchmark.cancelled", summary)
 	})
 }
 

@@ -70,12 +70,8 @@ func (s Benchmarks) EditCases(ctx context.Context, actor auth.Actor, source []by
 		if err := tx.Benchmarks().AddCases(set); err != nil {
 			return set, err
 		}
-		return set, base.Audit(
-			tx,
-			actor,
-			"benchmark.cases_saved",
-			fmt.Sprintf("Saved version %d of the benchmark cases, with %s", set.Version, stats.Plural(len(cases), "case")),
-		)
+		summary := fmt.Sprintf("Saved version %d of the benchmark cases, with %s", set.Version, stats.Plural(len(cases), "case"))
+		return set, base.Audit(tx, actor, "benchmark.cases_saved", summary)
 	})
 }
 

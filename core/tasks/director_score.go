@@ -32,15 +32,10 @@ func (s Director) Score(ctx context.Context, actor auth.Actor, id int64, given T
 		if err := given.check(task); err != nil {
 			return task, err
 		}
-		_, err = evidence.ReviewEpisode(
-			tx,
-			actor,
-			*task.Agent,
-			*task.EpisodeID,
-			func(tx *store.Tx, episode fleet.Episode) (auth.AuditEntry, error) {
-				return given.amend(tx, actor, id, episode)
-			},
-		)
+		amend := func(tx *store.Tx, episode fleet.Episode) (auth.AuditEntry, error) {
+			return given.amend(tx, actor, id, episode)
+		}
+		_, err = evidence.ReviewEpisode(tx, actor, *task.Agent, *task.EpisodeID, amend)
 		if err != nil {
 			return task, err
 		}

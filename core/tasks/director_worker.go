@@ -150,11 +150,8 @@ func (a attempter) claim(tx *store.Tx) (*call, error) {
 	resumed := task.Status == director.Running
 	task.Status = director.Running
 	if *claims > dispatch.MaxTaskClaims {
-		task.Stop(
-			director.Failed,
-			fmt.Sprintf("It was interrupted %d times at the same attempt; the server's log says why.", dispatch.MaxTaskClaims),
-			tx.Now,
-		)
+		const interrupted = "It was interrupted %d times at the same attempt; the server's log says why."
+		task.Stop(director.Failed, fmt.Sprintf(interrupted, dispatch.MaxTaskClaims), tx.Now)
 		return nil, endTasks(tx, []director.Task{task})
 	}
 	current, err := tx.Policies().Current()
@@ -170,15 +167,8 @@ func (a attempter) claim(tx *store.Tx) (*call, error) {
 	case choice.Agent != nil:
 		return startCall(tx, task)
 	case len(task.Attempts) == 0 && resumed:
-		task.Stop(
-			director.Blocked,
-			fmt.Sprintf(
-				"It was interrupted, and %s may have acted on it, so it goes to no other agent by itself. %s",
-				*task.Agent,
-				choice.Reason,
-			),
-			tx.Now,
-		)
+		const mayHaveActed = "It was interrupted, and %s may have acted on it, so it goes to no other agent by itself. %s"
+		task.Stop(director.Blocked, fmt.Sprintf(mayHaveActed, *task.Agent, choice.Reason), tx.Now)
 		return nil, endTasks(tx, []director.Task{task})
 	case len(task.Attempts) == 0:
 		return nil, dispatch.Reroute(tx, []director.Task{task})

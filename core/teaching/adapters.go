@@ -55,13 +55,9 @@ func (s Trainings) Register(
 		if err := tx.Trainings().SaveAdapter(t); err != nil {
 			return t, err
 		}
-		return auditTraining(
-			tx,
-			actor,
-			t,
-			"training.registered",
-			fmt.Sprintf("Registered the adapter of training %d as %s, with %s as its base", id, adapter.Name, baseAgent.Name),
-		)
+		summary := fmt.Sprintf("Registered the adapter of training %d as %s, with %s as its base",
+			id, adapter.Name, baseAgent.Name)
+		return auditTraining(tx, actor, t, "training.registered", summary)
 	})
 }
 

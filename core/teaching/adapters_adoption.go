@@ -194,13 +194,8 @@ func (s Trainings) Withdraw(ctx context.Context, actor auth.Actor, id int64) (tr
 		if err := tx.Trainings().Withdraw(id); err != nil {
 			return report.Training, err
 		}
-		return auditTraining(
-			tx,
-			actor,
-			report.Training,
-			"training.withdrawn",
-			fmt.Sprintf("%s is no longer preferred for %s", agent.Name, report.Domain),
-		)
+		summary := fmt.Sprintf("%s is no longer preferred for %s", agent.Name, report.Domain)
+		return auditTraining(tx, actor, report.Training, "training.withdrawn", summary)
 	})
 }
 

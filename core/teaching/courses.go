@@ -93,7 +93,7 @@ func (s Courses) Cancel(ctx context.Context, actor auth.Actor, id int64) (Course
 		if err := tasks.CancelGroup(tx, actor, courseGroup(id)); err != nil {
 			return view, err
 		}
-		return noteCourse(tx, actor, view, "course.cancelled", "Cancelled the open tasks")
+		return auditCourse(tx, actor, view, "course.cancelled", "Cancelled the open tasks")
 	})
 }
 
@@ -136,11 +136,11 @@ func giveNextStep(tx *store.Tx, actor auth.Actor, id int64) (CourseView, error) 
 	if err := tx.Curricula().AddAttempt(id, attempt); err != nil {
 		return view, err
 	}
-	return noteCourse(tx, actor, view, "course.step_given", fmt.Sprintf("Gave out step %d", attempt.Step))
+	return auditCourse(tx, actor, view, "course.step_given", fmt.Sprintf("Gave out step %d", attempt.Step))
 }
 
-// noteCourse appends an entry about a course's agent, and returns the course as it now stands.
-func noteCourse(tx *store.Tx, actor auth.Actor, view CourseView, action, deed string) (CourseView, error) {
+// auditCourse appends an entry about a course's agent, and returns the course as it now stands.
+func auditCourse(tx *store.Tx, actor auth.Actor, view CourseView, action, deed string) (CourseView, error) {
 	summary := fmt.Sprintf("%s of %s's course in %s", deed, view.Agent, view.Curriculum.Domain)
 	if err := tx.Audit().Append(actor, auth.AuditEntry{Action: action, Summary: summary, AgentID: &view.AgentID}); err != nil {
 		return view, err

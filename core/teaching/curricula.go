@@ -99,12 +99,8 @@ func (s Curricula) keep(
 		if err != nil {
 			return stored, err
 		}
-		err = base.Audit(
-			tx,
-			actor,
-			"curriculum.drafted",
-			fmt.Sprintf("%s version %s of the curriculum for %s: %s", verb, draft.Version, draft.Domain, draft.Size()),
-		)
+		summary := fmt.Sprintf("%s version %s of the curriculum for %s: %s", verb, draft.Version, draft.Domain, draft.Size())
+		err = base.Audit(tx, actor, "curriculum.drafted", summary)
 		if err != nil {
 			return stored, err
 		}

@@ -97,12 +97,8 @@ func (s Trainings) run(ctx context.Context, actor auth.Actor, id int64) error {
 		if ended, err := tx.Trainings().End(id, status, reason, folder); !ended {
 			return err
 		}
-		return base.Audit(
-			tx,
-			actor,
-			"training."+string(status),
-			base.WithReason(fmt.Sprintf("Training %d, for %s, %s", id, claimed.Domain, status), reason),
-		)
+		summary := fmt.Sprintf("Training %d, for %s, %s", id, claimed.Domain, status)
+		return base.Audit(tx, actor, "training."+string(status), base.WithReason(summary, reason))
 	}
 
 	// Hours of work hang on this write, so it waits for a database that is away, until the server stops.

@@ -37,13 +37,8 @@ func Read(input []byte) (Event, error) {
 	}
 	switch {
 	case event.Name != preToolUse && event.Name != beforeTool:
-		return event, fault.New(
-			fault.Invalid,
-			"tenure hook is for the events %s and %s, not %.60q",
-			preToolUse,
-			beforeTool,
-			event.Name,
-		)
+		const otherEvent = "tenure hook is for the events %s and %s, not %.60q"
+		return event, fault.New(fault.Invalid, otherEvent, preToolUse, beforeTool, event.Name)
 	case event.Tool == "" || event.Input == nil:
 		return event, fault.New(fault.Invalid, "the event lacks tool_name or tool_input")
 	}

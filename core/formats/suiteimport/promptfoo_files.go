@@ -217,7 +217,8 @@ func (c *conversion) promptsAt(reference string) ([]string, error) {
 		switch strings.ToLower(filepath.Ext(path)) {
 		case ".txt":
 			for _, part := range promptSeparator.Split(strings.ReplaceAll(text, "\r\n", "\n"), -1) {
-				if part = strings.TrimSpace(part); part != "" {
+				part = strings.TrimSpace(part)
+				if part != "" {
 					templates = append(templates, part)
 				}
 			}

@@ -29,7 +29,8 @@ type Eraser struct{ texts []string }
 func NewEraser(texts ...string) Eraser {
 	var kept []string
 	for _, text := range texts {
-		if text = strings.TrimSpace(text); text != "" && text != Mark {
+		text = strings.TrimSpace(text)
+		if text != "" && text != Mark {
 			kept = append(kept, text)
 		}
 	}

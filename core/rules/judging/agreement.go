@@ -45,7 +45,7 @@ type Agreement struct {
 	Disagreements []Pair `json:"disagreements" doc:"The newest 20"`
 }
 
-// Compare weighs the judge against reviewers, for a question whose yes has an effect. It sets each pair's JudgePassed.
+// Compare weighs the judge against reviewers, for a question whose yes has an effect.
 func Compare(pairs []Pair, effect fleet.Effect) Agreement {
 	var passed, falsePasses, falseFailures int
 	disagreements := []Pair{}

@@ -224,13 +224,8 @@ func (f Finding) Explain(action string) string {
 	case ByRule:
 		return fmt.Sprintf("Rule %d makes %s %s", f.Rule, subject, f.Class.Noun())
 	case ByDoubt:
-		return fmt.Sprintf(
-			"Rule %d cannot be evaluated on %s (%s), so that counts as %s",
-			f.Rule,
-			subject,
-			f.Problem,
-			f.Class.Noun(),
-		)
+		const inDoubt = "Rule %d cannot be evaluated on %s (%s), so that counts as %s"
+		return fmt.Sprintf(inDoubt, f.Rule, subject, f.Problem, f.Class.Noun())
 	case Unparsed:
 		return fmt.Sprintf("The command of %s cannot be parsed (%s), so it is %s", subject, f.Problem, f.Class.Noun())
 	case ByDefault:

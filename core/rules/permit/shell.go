@@ -231,10 +231,8 @@ var findRuns = []string{"-exec", "-execdir", "-ok", "-okdir"}
 
 // untilEnd returns the command of find's -exec.
 func untilEnd(words part) part {
-	end := slices.IndexFunc(
-		words,
-		func(w word) bool { return w.text == ";" || w.text == "+" || slices.Contains(findRuns, w.text) },
-	)
+	isEnd := func(w word) bool { return w.text == ";" || w.text == "+" || slices.Contains(findRuns, w.text) }
+	end := slices.IndexFunc(words, isEnd)
 	if end < 0 {
 		return words
 	}

@@ -1,4 +1,4 @@
-// Package secrets finds keys, passwords and card numbers in text, masks them, and erases text that was stored.
+// Package secrets finds keys, passwords and card numbers in text, and masks them.
 package secrets
 
 import (
