@@ -69,7 +69,7 @@ func (s Accounts) Memberships(userID int64) ([]auth.Membership, error) {
 // Sessions lists a user's live sessions, newest first.
 func (s Accounts) Sessions(userID int64) ([]auth.Session, error) {
 	return list[auth.Session](s.tx, `
-		SELECT id, user_agent, created_at, expires_at FROM sessions
+		SELECT id, user_agent, created_at FROM sessions
 		WHERE user_id = $1 AND expires_at > $2 ORDER BY id DESC`, userID, s.tx.Now)
 }
 

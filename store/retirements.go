@@ -41,7 +41,6 @@ func (s Retirements) Record(approvalID int64, agent fleet.Agent) error {
 
 // Restored is what a retirement had interrupted.
 type Restored struct {
-	RetiredAt time.Time
 	// Suspension is the reason of the agent's suspension, or nil if it was active.
 	Suspension *string
 }
@@ -50,7 +49,7 @@ type Restored struct {
 func (s Retirements) Restore(agentID int64) (*Restored, error) {
 	return find[Restored](s.tx, `
 		UPDATE retirements SET restored_at = $3 WHERE workspace_id = $1 AND agent_id = $2 AND restored_at IS NULL
-		RETURNING retired_at, suspension`, agentID, s.tx.Now)
+		RETURNING suspension`, agentID, s.tx.Now)
 }
 
 // Since lists the retirements from a moment on, newest first.

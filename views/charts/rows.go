@@ -50,7 +50,6 @@ const (
 	Diamond  Shape = "diamond"
 	Square   Shape = "rect"
 	Triangle Shape = "triangle"
-	Pin      Shape = "pin"
 )
 
 // Marks are points that are drawn alike. Labelled writes their labels above them, where there is room.

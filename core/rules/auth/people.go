@@ -56,7 +56,6 @@ type Session struct {
 	ID        int64
 	UserAgent string
 	CreatedAt time.Time
-	ExpiresAt time.Time
 }
 
 // Purpose says what following a link does.
