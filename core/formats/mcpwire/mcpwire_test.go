@@ -84,3 +84,10 @@ func TestAResponseSaysHowItsCallEnded(t *testing.T) {
 		assert.False(t, isResponse, other)
 	}
 }
+
+func TestAKeyIsMaskedBeforeAToolsErrorIsCut(t *testing.T) {
+	start := strings.Repeat("x", 469) + " "
+	key := "ghp_" + strings.Repeat("A1", 18) // its last 10 characters lie past the cut
+	response, _ := mcpwire.ReadResponse([]byte(`{"id":1,"error":{"code":1,"message":"` + start + key + `"}}`))
+	assert.Equal(t, start+"[masked key]", response.Failure())
+}

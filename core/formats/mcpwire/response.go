@@ -28,7 +28,7 @@ func ReadResponse(message []byte) (Response, bool) {
 	return response, response.ID.IsValid() && !parsed.Get("method").Exists()
 }
 
-// Failure is the start of the error that a call ended in, and is empty after a success.
+// Failure is the start of the error that a call ended in, masked, and is empty after a success.
 func (r Response) Failure() string {
 	text := r.message.Get("error.message")
 	if !text.Exists() {
@@ -37,7 +37,7 @@ func (r Response) Failure() string {
 		}
 		text = r.message.Get(`result.content.#(type=="text").text`)
 	}
-	return fleet.Clip(cmp.Or(text.String(), "The tool failed, and gave no reason."), maxErrorLength)
+	return cmp.Or(permit.Excerpt(text.String(), maxErrorLength), "The tool failed, and gave no reason.")
 }
 
 // NeedsInput says that the call has not ended: the client is to repeat it with more input.
