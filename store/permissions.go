@@ -87,7 +87,7 @@ func (s Permissions) CountDecisions(agentID int64, kind permit.Kind) (Decisions,
 func (s Permissions) Decided(agentID int64, kind permit.Kind, limit int) ([]permit.Decided, error) {
 	return list[permit.Decided](s.tx, `
 		SELECT id AS approval_id, status = 'approved' AS approved, decided_by AS by, decided_at AS at, arguments,
-		       CASE WHEN NOT evidence->'action' ?| ARRAY['masked', 'whole_bytes']
+		       CASE WHEN NOT evidence->'action' ?| ARRAY['masked', 'erased', 'whole_bytes']
 		             AND octet_length(evidence->'action'->>'details') <= $5 IS NOT FALSE
 		            THEN evidence->'action'->'details' END AS details
 		FROM (SELECT * FROM approvals r WHERE `+earning+` ORDER BY r.decided_at DESC LIMIT $4) newest ORDER BY decided_at DESC`,

@@ -63,11 +63,8 @@ func TestAPermissionIsEarnedGrantedUsedAndWithdrawn(t *testing.T) {
 	assert.Contains(t, a.Admin.Page("/agents/scout/calls").Text(), "within a permission that the agent earned")
 	assert.Contains(t, a.Admin.Page("/agents/scout/permissions").Text(), "It has saved 2 reviews.")
 
-	withdraw := "/agents/scout/permissions/" + a.Admin.Get(
-		"/agents/scout/permissions",
-	).Get(
-		"earned_permissions.0.id",
-	).Raw + "/withdraw"
+	id := a.Admin.Get("/agents/scout/permissions").Get("earned_permissions.0.id").Raw
+	withdraw := "/agents/scout/permissions/" + id + "/withdraw"
 	operator := a.Person(auth.Operator)
 	assert.Equal(t, 404, operator.Call("POST /agents/rover/permissions/1/withdraw", nil).Status)
 	operator.Submit(withdraw, nil)
@@ -77,6 +74,21 @@ func TestAPermissionIsEarnedGrantedUsedAndWithdrawn(t *testing.T) {
 	assert.Equal(t, entries, a.AuditLength())
 	approveRefunds(a, own, 1)
 	assert.Zero(t, proposals(a), "it has to be earned again")
+}
+
+func TestAnErasedRequestIsNoApprovalOfACallWithoutDetails(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	own := a.AgentAt("scout", "supervised")
+	a.SetPolicy(apptest.Merged(refundRules, object{"permission_rate": 0.5}))
+	approveRefunds(a, own, 6)
+	newest := a.Admin.Get("/approvals?action_type=agent:action").Get("items.0.id").Raw
+	require.Equal(t, 204, a.Admin.Call("POST /approvals/"+newest+"/erase", nil).Status)
+	approveRefunds(a, own, 1)
+
+	limits := a.Admin.Get(a.Pending("agent:permission")).Get("evidence.permission.limits").Array()
+	require.Len(t, limits, 1)
+	assert.EqualValues(t, 6, limits[0].Get("approvals").Int())
 }
 
 func TestAPermissionLapses(t *testing.T) {

@@ -50,6 +50,6 @@ type Decided struct {
 	Arguments  string    `json:"arguments"`
 	// WithinLimits is for a rejected one, which the permission would have let through.
 	WithinLimits bool `json:"within_limits,omitempty" doc:"It was rejected, and the permission would have allowed it"`
-	// Details is nil where they are masked or large, so that no limit can be drawn around them.
+	// Details is nil where they are masked, erased or large, so that no limit can be drawn around them.
 	Details json.RawMessage `json:"-"`
 }
