@@ -158,7 +158,7 @@ func serve(ctx context.Context, options *serveOptions, out io.Writer) (err error
 	web.CookieKey = prepared.CookieKey
 	web.HealthOnly = options.only == "worker"
 	go spaceCollections(ctx)
-	announce(out, publicURL, prepared.SetUpSecret, demoLinks)
+	printLinks(out, publicURL, prepared.SetUpSecret, demoLinks)
 	defer services.Authorization.FlushCalls()
 	context.AfterFunc(ctx, services.Authorization.StopWaiting)
 	context.AfterFunc(ctx, services.MCPServers.Drain)
@@ -174,7 +174,7 @@ func originOf(address net.Addr) string {
 	return "http://" + reachable.String()
 }
 
-func announce(out io.Writer, origin, setUpSecret string, demoLinks map[auth.Role]string) {
+func printLinks(out io.Writer, origin, setUpSecret string, demoLinks map[auth.Role]string) {
 	if setUpSecret != "" {
 		fmt.Fprintf(out, "\nCreate the admin with this link, which works once:\n  %s%s\n", origin, auth.LinkPath(setUpSecret))
 	}
