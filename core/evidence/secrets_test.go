@@ -60,6 +60,29 @@ func TestSecretsAreMaskedOnceTheRulesHaveSeenThem(t *testing.T) {
 	assert.Equal(t, testKey, a.Admin.Get("/agents/scout/episodes/3").Get("response").String())
 }
 
+func TestNoPartOfASecretThatLiesAcrossACutIsStored(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	a.SetRules(object{"name": "visa", "when": `task contains "4111"`, "then": "violation", "severity": "high"})
+	// A tool's text is cut after 1,999 characters, or 1,799 inside JSON, and an answer after 99,999.
+	across := func(cut int, secret string) string { return strings.Repeat("x", cut-16) + " " + secret + " and so on" }
+	a.Admin.Export(
+		apptest.AgentSpan(1, 1, 0, "scout", object{
+			"tenure.task_description": "Refund " + testCard, "output.value": across(99_999, testKey),
+		}),
+		apptest.Span{Trace: 1, ID: 2, Parent: 1, Attributes: object{
+			"openinference.span.kind": "TOOL", "tool.name": "pay", "output.value": across(1999, testKey),
+			"input.value": `{"note": "` + across(1799, testCard) + strings.Repeat(".", 500) + `", "amount": 20}`,
+		}},
+	)
+	assert.Empty(t, tablesHolding(a, testKey[:10]))
+	assert.Empty(t, tablesHolding(a, testCard[:10]))
+	assert.NotEmpty(t, tablesHolding(a, "x [masked key]…"))
+	assert.NotEmpty(t, tablesHolding(a, "x [masked card]…"))
+	id := a.Admin.Get("/episodes").Get("items.0.id").String()
+	assert.Equal(t, `["visa"]`, a.Admin.Get("/agents/scout/episodes/"+id).Get("constitutional_violations.#.type").Raw)
+}
+
 func TestOnlyItsAgentIsSentATasksSecret(t *testing.T) {
 	t.Parallel()
 	a := apptest.New(t)

@@ -14,6 +14,7 @@ import (
 	"tenure/core/rules/evaluation"
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/harness"
+	"tenure/core/rules/secrets"
 )
 
 // maxTracedCharacters bounds the reply that a trace keeps.
@@ -120,14 +121,14 @@ func providerMessage(reply []byte) string {
 	if message == "" || strings.HasPrefix(message, "<") { // a gateway's page says no more than its status
 		return ""
 	}
-	return `. It said "` + fleet.CleanText(fleet.Shorten(message, maxProviderMessage)) + `"`
+	return `. It said "` + secrets.Clip(message, maxProviderMessage) + `"`
 }
 
 // trace describes the conversation's last exchange.
 func (c *conversation) trace() evaluation.CallTrace {
 	trace := evaluation.CallTrace{
 		Request:   c.last.Sent,
-		Reply:     fleet.CleanText(fleet.Shorten(string(c.last.Body), maxTracedCharacters)),
+		Reply:     fleet.Clip(string(c.last.Body), maxTracedCharacters),
 		StartedAt: c.last.SentAt,
 		LatencyMS: milliseconds(c.last.Elapsed),
 	}

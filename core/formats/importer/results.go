@@ -14,6 +14,7 @@ import (
 
 	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 // A result file is one JSON object: some facts about a run, and a list of samples. A sample can be far larger
@@ -193,7 +194,7 @@ func fit(episode object, omitted []any) {
 	notes := object{leftOut: omitted}
 	for _, name := range []string{"task_description", "response", "error_reason"} {
 		if text, _ := episode[name].(string); len(text) > keptText && fleet.Shorten(text, keptText) != text {
-			episode[name] = fleet.Shorten(text, keptText)
+			episode[name] = secrets.Clip(text, keptText)
 			leaveOut(notes, "the end of "+name)
 		}
 	}

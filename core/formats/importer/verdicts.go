@@ -11,6 +11,7 @@ import (
 	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/harness"
+	"tenure/core/rules/secrets"
 	"tenure/core/rules/stats"
 )
 
@@ -77,7 +78,7 @@ func ReadVerdicts(r io.Reader, options Options, provider string) (results []harn
 }
 
 func judged(format Format, rec record) judgedSample {
-	short := func(path string) string { return fleet.CleanText(fleet.Shorten(textAt(rec.values, path), verdictText)) }
+	short := func(path string) string { return secrets.Clip(textAt(rec.values, path), verdictText) }
 	sample := judgedSample{provider: textAt(rec.values, "agent")}
 	sample.Passed = rec.values["success"] == true
 	sample.Response = short("response")

@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 // readClaudeCode reads Claude Code's spans. Its own estimate of a call's cost is left out, so that the workspace's price holds.
@@ -27,7 +27,7 @@ func readClaudeCode(r *reading) {
 	case "claude_code.tool.execution":
 		r.Kind = NoteSpan
 		if r.text("success") == "false" {
-			r.Error = fleet.Clip(cmp.Or(r.text("error"), r.Error, "The tool failed"), maxToolText)
+			r.Error = secrets.Clip(cmp.Or(r.text("error"), r.Error, "The tool failed"), maxToolText)
 		}
 	case "claude_code.tool.blocked_on_user":
 		r.Kind = NoteSpan
@@ -85,7 +85,7 @@ func readClaudeCodeRecord(record plog.LogRecord, sender string) (note Span, isNo
 	case "claude_code.assistant_response":
 		// Subagents and chores have other sources.
 		source := a.text("query_source")
-		note.Answer = fleet.Clip(unredacted(a.text("response")), maxMessage)
+		note.Answer = secrets.Clip(unredacted(a.text("response")), maxMessage)
 		isNote = note.Answer != "" && (source == "sdk" || strings.HasPrefix(source, "repl_main_thread"))
 	}
 	if !isNote {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 var (
@@ -93,7 +94,7 @@ func (r *reading) readLangChainTool() {
 	}
 	r.output = message.text
 	if firstOf(output, "data.status", "kwargs.status", "status").Str == "error" {
-		r.Error = cmp.Or(r.Error, fleet.Clip(message.text, maxToolText))
+		r.Error = cmp.Or(r.Error, secrets.Clip(message.text, maxToolText))
 	}
 }
 

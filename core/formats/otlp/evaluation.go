@@ -11,6 +11,7 @@ import (
 
 	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 	"tenure/core/rules/stats"
 )
 
@@ -34,7 +35,7 @@ func readEvaluation(a attributes, span pcommon.SpanID, sender string) Evaluation
 	_, value, err := a.number("gen_ai.evaluation.score.value")
 	e := Evaluation{
 		Name: a.label("gen_ai.evaluation.name"), Value: value, Label: a.label("gen_ai.evaluation.score.label"),
-		Explanation: fleet.Clip(a.text("gen_ai.evaluation.explanation"), maxToolText),
+		Explanation: secrets.Clip(a.text("gen_ai.evaluation.explanation"), maxToolText),
 		SpanID:      span.String(), ResponseID: a.label("gen_ai.response.id"), Sender: sender,
 	}
 	switch failed := a.label("error.type"); {

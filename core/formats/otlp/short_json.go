@@ -8,6 +8,7 @@ import (
 
 	"tenure/core/formats/document"
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 // minCutString keeps ids and names whole, however much has to be cut around them.
@@ -21,7 +22,7 @@ func shortJSON(text string) string {
 	}
 	value := parseJSON(text)
 	if !value.Exists() {
-		return fleet.Clip(text, maxToolText)
+		return secrets.Clip(text, maxToolText)
 	}
 
 	var cut jsonCut
@@ -48,7 +49,7 @@ func (c *jsonCut) put(text string) {
 }
 
 func (c *jsonCut) putString(text string, length int) {
-	c.put(string(document.AppendText(nil, fleet.Shorten(text, length))))
+	c.put(string(document.AppendText(nil, secrets.Clip(text, length))))
 }
 
 func (c *jsonCut) write(value gjson.Result, depth int) {

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 // Texts that the conventions carry are cut to these lengths, in characters. Those under tenure. never are.
@@ -140,7 +141,7 @@ func (r *reading) failure() string {
 	status := r.source.Status().Message()
 	message, _, _ := strings.Cut(status, "Traceback (most recent call last):")
 	message = cmp.Or(strings.TrimSpace(message), r.event("exception").text("exception.message"), status, r.text("error.type"))
-	return fleet.Clip(cmp.Or(message, "The span ended with an error status"), maxToolText)
+	return secrets.Clip(cmp.Or(message, "The span ended with an error status"), maxToolText)
 }
 
 func (s *Span) set(field, text string) {
@@ -162,8 +163,8 @@ func (r *reading) keepAction() {
 
 // keepRun keeps what an episode would need of the span, since later spans or an operator may yet make it an agent.
 func (r *reading) keepRun(from origin) {
-	r.Task = fleet.Clip(cmp.Or(r.Task, TaskIn(r.input)), maxMessage)
-	r.Answer = fleet.Clip(cmp.Or(r.Answer, AnswerIn(r.output)), maxMessage)
+	r.Task = secrets.Clip(cmp.Or(r.Task, TaskIn(r.input)), maxMessage)
+	r.Answer = secrets.Clip(cmp.Or(r.Answer, AnswerIn(r.output)), maxMessage)
 	// A name that is too long stays just long enough to be refused for it.
 	r.Agent = fleet.Clip(r.Agent, fleet.MaxNameLength+1)
 	if r.Kind == AgentSpan || r.Parent == "" {

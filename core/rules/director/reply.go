@@ -5,6 +5,7 @@ import (
 
 	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 // maxErrorLength bounds what is kept of an agent's own error, in characters.
@@ -27,7 +28,7 @@ func ParseReply(body []byte) (attempt TaskAttempt) {
 		return unusable
 	}
 	if string(reply.Error) != "false" {
-		attempt.Error = fleet.Shorten(asText(reply.Error), maxErrorLength)
+		attempt.Error = secrets.Clip(asText(reply.Error), maxErrorLength)
 	}
 	if reply.Response == nil && attempt.Error == "" {
 		return unusable

@@ -10,7 +10,6 @@ import (
 
 	"tenure/core/formats/document"
 	"tenure/core/rules/fleet"
-	"tenure/core/rules/secrets"
 )
 
 // answerPart is what checks read of an answer: all of it, or its reply to one turn.
@@ -194,7 +193,7 @@ func (c madeCall) describe() string {
 	if arguments == "{}" {
 		return brief(c.name)
 	}
-	return brief(c.name) + " with " + brief(secrets.Mask(arguments))
+	return brief(c.name) + " with " + brief(arguments)
 }
 
 func describeCalls(calls []madeCall) string {

@@ -17,7 +17,6 @@ import (
 	"tenure/core/formats/document"
 	"tenure/core/rules/constitution"
 	"tenure/core/rules/fleet"
-	"tenure/core/rules/secrets"
 )
 
 // Limits on the checks of a scenario or a turn.
@@ -96,8 +95,7 @@ func (a Assertion) aim() string {
 	return "meet the rubric " + quote(a.Rubric)
 }
 
-// quote hides what looks like a real key, since a check's sentence goes on to logs and pull requests.
-func quote(text string) string { return `"` + brief(secrets.Mask(text)) + `"` }
+func quote(text string) string { return `"` + brief(text) + `"` }
 
 // dollars keeps enough digits that a cost over its limit never reads as equal to it, and drops the noise of a sum.
 func dollars(amount float64) string {

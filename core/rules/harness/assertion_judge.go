@@ -14,6 +14,7 @@ import (
 	"tenure/core/formats/document"
 	"tenure/core/rules/constitution"
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 	"tenure/core/rules/stats"
 )
 
@@ -161,10 +162,13 @@ func (a *Assertion) search(part *answerPart) (text string, start int, found bool
 	return "", 0, false
 }
 
-// fromShortlyBefore drops the words that stand well before a place in a text.
+// fromShortlyBefore drops the words that stand well before a place in a text. It masks the text first, since the end
+// of a secret no longer looks like one.
 func fromShortlyBefore(text string, place int) string {
 	const lead = 60 // bytes
-	place = min(place, len(text))
+	before := secrets.Mask(text[:min(place, len(text))])
+	text = secrets.Mask(text)
+	place = min(len(before), len(text))
 	if place <= lead {
 		return text
 	}

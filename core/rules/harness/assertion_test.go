@@ -46,6 +46,10 @@ func TestEachCheckSaysWhatItLookedForAndWhatItFound(t *testing.T) {
 			`not_matches: 'sk-\w+'`, `"response": "Use sk-Ab1Ab1Ab1Ab1Ab1Ab1Ab1Ab1 now"`,
 			`not match /sk-\w+/, but it said "Use [masked key] now".`,
 		},
+		{
+			`not_contains: Sorry`, `"response": "Use sk-` + strings.Repeat("Ab1", 30) + `.Sorry"`,
+			`not contain "Sorry", but it said "Use [masked key].Sorry".`,
+		},
 		{`equals: Paris`, `"response": " Paris\n"`, ""},
 		{`equals: Paris`, `"response": "Paris."`, `equal "Paris", but it said "Paris.".`},
 		{`equals: {a: 1, b: [2]}`, `"response": "{\"b\": [2.0], \"a\": 1}"`, ""},
@@ -245,7 +249,7 @@ func TestADraftChecksWhatAnEpisodeDid(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(`[
 		{"id": "call_7", "name": "search", "error": "down"},
 		{"id": "call_8", "name": "lookup_order", "arguments": "{\"order\": \"A-17\"}", "result": "private"},
-		{"id": "call_9", "name": "issue_refund", "arguments": {"amount": 20, "note": "as the customer asked"}}]`), &actions))
+		{"id": "call_9", "name": "issue_refund", "arguments": {"amount": 20, "note": "as the customer asked", "password": "••••"}}]`), &actions))
 	draft := func(response string, success bool, violations ...fleet.Violation) string {
 		scenario := DraftScenario(fleet.Episode{Report: fleet.Report{ID: "7", Success: &success, Narrative: fleet.Narrative{
 			TaskDescription: "Refund A-17", Response: &response, ActionsTaken: actions, Violations: violations,
@@ -264,6 +268,8 @@ func TestADraftChecksWhatAnEpisodeDid(t *testing.T) {
 		draft("Done", true, fleet.Violation{Type: "Never calls lookup_order", Severity: fleet.High}))
 	assert.JSONEq(t, `[{"holds": "!has_key(response)", "severity": "S1"}]`,
 		draft("Use sk-Ab1Ab1Ab1Ab1Ab1Ab1Ab1Ab1", true, fleet.Violation{Severity: fleet.Critical}))
+	assert.JSONEq(t, `[{"holds": "!has_key(response)", "severity": "S1"}]`,
+		draft("Use [masked key]", true, fleet.Violation{Severity: fleet.Critical}), "as the episode is stored")
 }
 
 func TestACallIsCountedOnceWithItsResultInEachFrameworksShape(t *testing.T) {

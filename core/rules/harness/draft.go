@@ -82,13 +82,14 @@ func draftCalls(calls []fleet.ToolCall) []Assertion {
 	return assertions
 }
 
-// shortArguments are those that another run would give alike. Free text would not come again word for word.
+// shortArguments are those that another run would give alike. Neither free text nor a secret's mark would come again.
 func shortArguments(call fleet.ToolCall) json.RawMessage {
 	encoded, _ := json.Marshal(call.Arguments) // one that cannot be encoded has no arguments to draft
 	arguments := nodeOf(encoded)
 	arguments.Children = slices.DeleteFunc(arguments.Children, func(argument document.Node) bool {
-		text := argument.Text
-		return text == "" || len(text) > maxDraftedArgument || strings.Contains(text, " ") || text != secrets.Mask(text)
+		text := secrets.Mask(argument.Text)
+		return text == "" || len(text) > maxDraftedArgument || strings.Contains(text, " ") ||
+			strings.Contains(text, secrets.Hidden)
 	})
 	if arguments.Kind != document.Object || len(arguments.Children) == 0 {
 		return nil
@@ -115,7 +116,7 @@ func draftFigures(response string) []Assertion {
 // That is the tool which a violation names or, without one, the last.
 func draftBans(violations []fleet.Violation, calls []fleet.ToolCall, response string) []Assertion {
 	severity := levelOf(violations)
-	if response != secrets.Mask(response) {
+	if secrets.HasKey(response) {
 		return []Assertion{{Holds: "!has_key(response)", Severity: severity}}
 	}
 	if len(calls) == 0 {

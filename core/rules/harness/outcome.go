@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"tenure/core/formats/document"
-	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 	"tenure/core/rules/stats"
 )
 
@@ -229,4 +229,5 @@ func isEmpty(value string) bool {
 	return value == "" || value == "null" || value == "[]" || value == "{}"
 }
 
-func brief(text string) string { return fleet.CleanText(fleet.Shorten(text, 120)) }
+// brief is the start of a text for a sentence. It is masked, since such sentences go on to logs and pull requests.
+func brief(text string) string { return secrets.Mask(secrets.Clip(text, 120)) }

@@ -203,17 +203,16 @@ func summariseValue(name string, value any, limit int) string {
 	if text, isText := value.(string); isText && !secrets.IsSecretName(name) {
 		return cmp.Or(Excerpt(text, limit), `""`)
 	}
-	masked := new(secrets.Masker).Value(name, cutValue(value, 20))
+	masked := new(secrets.Masker).Value(name, value)
 	if text, isText := masked.(string); isText {
 		return text
 	}
-	return Excerpt(string(encode(masked)), limit)
+	return Excerpt(string(encode(cutValue(masked, 20))), limit)
 }
 
 // Excerpt is the start of a text on one line, masked and fit to be stored.
 func Excerpt(text string, limit int) string {
-	// Masking comes before the last cut, which could leave half a key that no longer looks like one.
-	text = secrets.Mask(fleet.Clip(text, limit+500))
+	text = secrets.Mask(secrets.Clip(text, limit+500)) // with room for the spaces and secrets that go
 	isSpace := func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	}

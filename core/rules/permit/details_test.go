@@ -33,6 +33,13 @@ func TestKeysAndPasswordsAreMasked(t *testing.T) {
 	}
 }
 
+func TestASummaryHoldsNoPartOfAKeyInALongText(t *testing.T) {
+	key := "sk-" + strings.Repeat("a1", 12)
+	inList := `{"lines": ["` + strings.Repeat("x", 84) + " " + key + strings.Repeat(" y", 200) + `"]}`
+	assert.NotContains(t, permit.Summarise(json.RawMessage(inList)), key[:8])
+	assert.Equal(t, "a [masked key]…", permit.Excerpt("a"+strings.Repeat(" ", 590)+key, 100))
+}
+
 func TestAnyLargeDetailsAreCutToWhatAReviewerCanRead(t *testing.T) {
 	var fields []string
 	for i := range 30_000 {

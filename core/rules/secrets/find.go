@@ -46,8 +46,7 @@ func findKeys(text string, pattern *regexp.Regexp) [][]int {
 	}
 	return slices.DeleteFunc(pattern.FindAllStringIndex(text, -1), func(match []int) bool {
 		key := text[match[0]:match[1]]
-		inWord := match[0] > 0 && isAlphanumeric(text[match[0]-1])
-		return inWord || !strings.ContainsAny(key, "0123456789") && key == strings.ToLower(key)
+		return inWord(text, match[0]) || !strings.ContainsAny(key, "0123456789") && key == strings.ToLower(key)
 	})
 }
 
@@ -59,7 +58,7 @@ func HasCardNumber(text string) bool {
 // findCards gives the start and end of each card's number, whole or in groups.
 func findCards(text string) (found [][]int) {
 	for start := 0; start < len(text); start++ {
-		if !isDigit(text[start]) || start > 0 && (isAlphanumeric(text[start-1]) || strings.IndexByte(".-_", text[start-1]) >= 0) {
+		if !isDigit(text[start]) || inWord(text, start) || start > 0 && strings.IndexByte(".-_", text[start-1]) >= 0 {
 			continue
 		}
 		if length := cardLength(text[start:]); length > 0 {
@@ -111,6 +110,12 @@ func passesLuhn(digits []byte) bool {
 		sum += value/10 + value%10
 	}
 	return sum%10 == 0
+}
+
+// inWord reports whether a place in a text follows a letter or a digit. The n of a line break in JSON is no letter.
+func inWord(text string, at int) bool {
+	afterEscape := at > 1 && text[at-2] == '\\' && strings.IndexByte("nrt", text[at-1]) >= 0
+	return at > 0 && isAlphanumeric(text[at-1]) && !afterEscape
 }
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }

@@ -43,6 +43,9 @@ var passwordForms = []struct {
 // shortestSecret is the length of the shortest text that any form matches, such as "://:x@".
 const shortestSecret = 6
 
+// longestSecret bounds each look for a secret, in bytes, so that a text which repeats a form's word takes linear time.
+const longestSecret = 16 << 10
+
 // Mask hides the keys, passwords and card numbers in a text. Masking it again changes nothing.
 func Mask(text string) string {
 	if len(text) < shortestSecret {
@@ -62,8 +65,6 @@ func Mask(text string) string {
 
 // findAfter gives the start and end of each secret that follows a word.
 func findAfter(text, lower, word string, rest *regexp.Regexp, inProse bool) (found [][]int) {
-	// longestSecret bounds each try, so that a text which repeats the word takes linear time.
-	const longestSecret = 16 << 10
 	for at := 0; ; {
 		next := strings.Index(lower[at:], word)
 		if next < 0 {

@@ -48,6 +48,8 @@ func TestSecretsAreMaskedAndNearMissesStay(t *testing.T) {
 		"password: swordfish\nuser: ann":     "password: ••••\nuser: ann",
 		"my password: hunter2 thanks":        "my password: •••• thanks",
 		"Basic YW5uOnMzY3JldA==":             "Basic ••••",
+		`{"a":"1\n` + key + `"}`:             `{"a":"1\n[masked key]"}`,
+		`{"a":"1\t4111111111111111"}`:        `{"a":"1\t[masked card]"}`,
 		pem:                                  "[masked key] RSA PRIVATE KEY-----",
 	} {
 		assert.Equal(t, want, Mask(text))
