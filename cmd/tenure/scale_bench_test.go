@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -121,7 +122,12 @@ func (in *installation) insertBare(batches [][]fleet.Report) float64 {
 
 // BenchmarkScaleSweeps times the work that covers the whole fleet, beside the same for a tenth of the agents.
 func BenchmarkScaleSweeps(b *testing.B) {
-	routes := map[string]string{"scan": "POST /api/v1/pruning/scan?limit=50", "refresh": "POST /api/v1/readiness/refresh"}
+	const ruleForAll = `{"episode_rules": {"Slow": {"name": "Slow", "when": "latency_ms > 8000", "then": "failure"}}}`
+	routes := map[string]string{
+		"scan":         "POST /api/v1/pruning/scan?limit=50",
+		"refresh":      "POST /api/v1/readiness/refresh",
+		"rule-preview": "GET /w/demo/policy/preview?changes=" + url.QueryEscape(ruleForAll),
+	}
 	timeAll := func(of size) map[string]float64 {
 		in, medians := install(b, of), map[string]float64{}
 		defer in.stop()
