@@ -255,7 +255,7 @@ var cachedPaths = []string{
 }
 
 func (c *churn) checkCachedReports(after string) {
-	c.Wait(61 * time.Second)
+	c.Wait(5*time.Minute + time.Second)
 	for _, path := range cachedPaths {
 		assert.Equal(c.T, c.plain.Get(path).Raw, c.Admin.Get(path).Raw, "%s after %s", path, after)
 	}
