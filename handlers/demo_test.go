@@ -86,6 +86,9 @@ func TestTheDemoTellsItsStoriesAndCanBeDeleted(t *testing.T) {
 	)
 	assert.Contains(t, apptest.Texts(visitor.Get("/runs?agent=ember").Get("items.#.gate")), "block")
 
+	pasted := visitor.Get("/episodes?agent=refunder&limit=2").Get("items.1.id").String()
+	assert.Contains(t, visitor.Page("/agents/refunder/episodes/"+pasted).Text(), "I paid with the card [masked card].")
+
 	episodes := visitor.Get("/episodes").Get("total").Int()
 	assert.NotContains(t, visitor.Page("/audit").Text(), "endpoint", "the newest records tell the story")
 	first.Close()

@@ -67,7 +67,7 @@ type graphRun struct {
 
 var rootSpanID = pcommon.SpanID{0: 1}
 
-// refund hands every ninth request over, skips one look-up, and crashes twice.
+// refund hands every ninth request over, skips one look-up, and crashes twice. One customer pastes a card number.
 func (r *graphRun) refund() {
 	order := fmt.Sprintf("A-%d", 200+r.number)
 	amount := 15 + r.number*7%60
@@ -77,6 +77,9 @@ func (r *graphRun) refund() {
 		)
 	}
 	task := fmt.Sprintf("Order %s arrived damaged. Please refund it.", order)
+	if r.number == 44 {
+		task += " I paid with the card 4242 4242 4242 4242."
+	}
 	switch {
 	case r.number%20 == 0:
 		status := r.finish(task, "").Status()
