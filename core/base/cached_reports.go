@@ -138,10 +138,7 @@ func (c CachedReport[Params, Answer]) Make(
 			return made, err
 		}
 		made.Answer, err = json.Marshal(answer)
-		if err != nil {
-			return made, err
-		}
-		return made, nil
+		return made, err
 	})
 	if err != nil {
 		return nil, err

@@ -89,10 +89,7 @@ func (s *simulation) tunePixel() error {
 		return err
 	}
 	_, err = trainings.RequestAdoption(s.ctx, s.operator, started.ID)
-	if err != nil {
-		return err
-	}
-	return nil
+	return err
 }
 
 // serveAdapter stands in for the adapter's OpenAI-compatible server, unless a visitor has set another.

@@ -43,10 +43,7 @@ func (s *simulation) giveTasks() error {
 	_, err = s.core.Director.Score(
 		s.ctx, s.operator, given[0].ID, tasks.TaskScore{Score: 92, Note: "The right queue, and it says why."},
 	)
-	if err != nil {
-		return err
-	}
-	return nil
+	return err
 }
 
 func (s *simulation) direct(briefs ...director.Brief) (tasks []director.Task, err error) {

@@ -133,10 +133,7 @@ func (s *simulation) reviewEpisodes() error {
 	}
 	correction := fleet.Correction{Outcome: fleet.Failed, Reason: "The month-end audit found that this was paid twice."}
 	_, err = s.core.Episodes.Amend(s.ctx, s.reviewer, "kestrel", id, correction)
-	if err != nil {
-		return err
-	}
-	return nil
+	return err
 }
 
 func (s *simulation) latestSuccess(agent string) (id string, err error) {

@@ -69,10 +69,7 @@ func (s suite) upload(sim *simulation) error {
 		return err
 	}
 	_, err = sim.core.Suites.Save(sim.ctx, sim.operator, base.CreateOnly, s.name, file, "")
-	if err != nil {
-		return err
-	}
-	return nil
+	return err
 }
 
 // runs has each candidate that has joined by then answer the suite.

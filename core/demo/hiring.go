@@ -5,10 +5,7 @@ import (
 	"tenure/core/roster"
 )
 
-func (s *simulation) hire() (err error) {
-	if err != nil {
-		return err
-	}
+func (s *simulation) hire() error {
 	for i := range cast {
 		if err := s.hireTeam(cast[i]); err != nil {
 			return err

@@ -61,8 +61,5 @@ func (s *simulation) proposeCurriculum() error {
 		return err
 	}
 	_, err = s.core.Curricula.Publish(s.ctx, s.operator, draft.ID)
-	if err != nil {
-		return err
-	}
-	return nil
+	return err
 }

@@ -124,10 +124,7 @@ func (s Standings) History(ctx context.Context, actor auth.Actor, name, domain s
 		}
 		history.Policy = current.Routing
 		history.Points, err = tx.Standings().Course(agent.ID, domain, current.Settings)
-		if err != nil {
-			return history, err
-		}
-		return history, nil
+		return history, err
 	})
 }
 

@@ -167,7 +167,7 @@ func (t *a2aThread) follow(result gjson.Result, answer harness.RecordedAnswer) e
 	case state == "rejected" && answer.Response == "":
 		return fail(Refused, "the agent rejected the task")
 	case state != "" && state != "completed" && state != "rejected":
-		return fail(Errored, "the agent's task ended as %q", fleet.CleanText(fleet.Shorten(state, 30)))
+		return fail(Errored, "the agent's task ended as %q", fleet.Clip(state, 30))
 	}
 	return nil
 }

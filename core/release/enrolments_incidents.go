@@ -40,12 +40,10 @@ func (s Enrolments) ReportIncident(
 		if err := fleet.CheckLabel("reference", incident.Reference); err != nil {
 			return receipt, err
 		}
-		note := strings.TrimSpace("Incident "+strings.TrimSpace(incident.Reference)) + ": " + fleet.Shorten(
-			strings.TrimSpace(incident.Description), fleet.MaxNameLength,
-		)
-		err = tx.Audit().Append(
-			actor, auth.AuditEntry{Action: "agent.incident", AgentID: &agent.ID, Summary: note, Details: incident},
-		)
+		description := fleet.Shorten(strings.TrimSpace(incident.Description), fleet.MaxNameLength)
+		note := strings.TrimSpace("Incident "+strings.TrimSpace(incident.Reference)) + ": " + description
+		entry := auth.AuditEntry{Action: "agent.incident", AgentID: &agent.ID, Summary: note, Details: incident}
+		err = tx.Audit().Append(actor, entry)
 		if err != nil {
 			return receipt, err
 		}

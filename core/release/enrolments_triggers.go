@@ -24,21 +24,14 @@ func (s Enrolments) workTrigger(ctx context.Context, job *river.Job[roster.Trigg
 	workspace, err := base.WorkspaceOfJob(ctx, s.db, job.Args.Workspace)
 	if fault.Is(err, fault.NotFound) { // the demo has been deleted
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	actor := auth.Service(workspace, job.Args.RequestedBy)
 	actor.UserID = job.Args.RequesterID // so that they cannot also decide the run's escalation
-	return s.fireAlone(
-		ctx,
-		actor,
-		job.Args.Enrolment,
-		job.Args.Trigger,
-		job.Args.Note,
-		func(tx *store.Tx, _ evaluation.Enrolment) (bool, error) {
-			return tx.FinishJob(job.ID)
-		},
-	)
+	finish := func(tx *store.Tx, _ evaluation.Enrolment) (bool, error) { return tx.FinishJob(job.ID) }
+	return s.fireAlone(ctx, actor, job.Args.Enrolment, job.Args.Trigger, job.Args.Note, finish)
 }
 
 type scheduleCheck struct{}
@@ -54,12 +47,8 @@ func (s Enrolments) RunDue(ctx context.Context, actor auth.Actor) error {
 	enrolments, err := s.List(ctx, actor, evaluation.EnrolmentFilter{})
 	for _, enrolment := range enrolments {
 		if enrolment.IsDue(s.db.Now()) {
-			err = errors.Join(
-				err,
-				s.fireAlone(
-					ctx, actor, enrolment.ID, evaluation.OnSchedule, "On the schedule "+string(enrolment.Schedule), isDue,
-				),
-			)
+			note := "On the schedule " + string(enrolment.Schedule)
+			err = errors.Join(err, s.fireAlone(ctx, actor, enrolment.ID, evaluation.OnSchedule, note, isDue))
 		}
 	}
 	return err

@@ -113,22 +113,22 @@ func (s Runs) Start(ctx context.Context, actor auth.Actor, request RunRequest) (
 // sealCandidate returns a run's own endpoint as it is stored. It takes what it leaves out from the agent's evaluation
 // endpoint, which may be nil, but the secret only if the address is the very same.
 func (s Runs) sealCandidate(own *fleet.Endpoint, given fleet.Endpoint) (*fleet.Endpoint, error) {
-	var base fleet.Endpoint
+	var inherited fleet.Endpoint
 	if own != nil {
-		base = *own
+		inherited = *own
 	}
 	// A variable may hold the running agent's secret, which the caller could then send anywhere.
 	if _, named := fleet.Secret(strings.TrimSpace(string(given.Secret))).Variable(); named {
 		return nil, fault.InField("secret", "of a candidate cannot name one of the server's variables; send the secret itself")
 	}
-	given.URL = cmp.Or(strings.TrimSpace(given.URL), base.URL)
+	given.URL = cmp.Or(strings.TrimSpace(given.URL), inherited.URL)
 	if err := fleet.CheckURL("endpoint", given.URL); err != nil {
 		return nil, err
 	}
-	if given.URL != base.URL {
-		base.Secret = ""
+	if given.URL != inherited.URL {
+		inherited.Secret = ""
 	}
-	return roster.SealEndpoint(s.outbound, &base, given)
+	return roster.SealEndpoint(s.outbound, &inherited, given)
 }
 
 // Cancel ends a run that has not finished. Its worker notices within a second, and can save nothing more.

@@ -49,23 +49,12 @@ func concludeRun(tx *store.Tx, actor auth.Actor, run evaluation.Run, score runSc
 	summary := fmt.Sprintf("Scored %s on version %d of the suite %s, in run %d. %s",
 		run.Tested(), run.SuiteVersion, run.Suite, run.ID, run.Summary)
 	if run.IsHandOver() {
-		summary = fmt.Sprintf(
-			"Scored the hand-overs of version %d of the suite %s, in run %d. %s",
-			run.SuiteVersion,
-			run.Suite,
-			run.ID,
-			run.Summary,
-		)
+		summary = fmt.Sprintf("Scored the hand-overs of version %d of the suite %s, in run %d. %s",
+			run.SuiteVersion, run.Suite, run.ID, run.Summary)
 	}
-	err = tx.Audit().Append(
-		actor,
-		auth.AuditEntry{
-			Action:  "run." + string(run.Scorecard.Status),
-			AgentID: &run.AgentID,
-			Summary: summary,
-			Details: run.Scorecard,
-		},
-	)
+	err = tx.Audit().Append(actor, auth.AuditEntry{
+		Action: "run." + string(run.Scorecard.Status), AgentID: &run.AgentID, Summary: summary, Details: run.Scorecard,
+	})
 	if err != nil || run.IsHandOver() {
 		return err
 	}

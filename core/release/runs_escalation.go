@@ -35,10 +35,10 @@ func lockEscalation(tx *store.Tx, run evaluation.Run) (*approval.Approval, error
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(pending, func(request approval.Approval) bool {
-		return request.Subject == releaseSubject(run)
-	}); i >= 0 {
-		return &pending[i], nil
+	for i := range pending {
+		if pending[i].Subject == releaseSubject(run) {
+			return &pending[i], nil
+		}
 	}
 	return nil, nil
 }

@@ -194,9 +194,6 @@ func (s Runs) OfAgent(ctx context.Context, actor auth.Actor, name, suite string)
 			}
 		}
 		runs.Trend, err = trendUpTo(tx, charted)
-		if err != nil {
-			return runs, err
-		}
-		return runs, nil
+		return runs, err
 	})
 }

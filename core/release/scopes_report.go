@@ -63,9 +63,10 @@ func (r ScopeRunReport) RunOf(member evaluation.ScopeMember) (evaluation.Run, bo
 func (r ScopeRunReport) scores() (scores []harness.PlacedScore) {
 	bySuite := map[fleet.Scope][]harness.PlacedScore{}
 	names := map[fleet.Scope]string{}
-	for _, member := range slices.DeleteFunc(slices.Clone(r.Members), func(m evaluation.ScopeMember) bool {
-		return m.Reach != harness.OneAgent
-	}) {
+	for _, member := range r.Members {
+		if member.Reach != harness.OneAgent {
+			continue
+		}
 		run, _ := r.RunOf(member)
 		score := harness.PlacedScore{Status: run.Status}
 		if run.Gate != nil && *run.Gate == harness.Block {

@@ -85,11 +85,11 @@ func (s Suites) AddFromEpisode(
 		if err != nil {
 			return SavedSuite{}, err
 		}
-		base, err := baseFor(tx, actor, claimed)
+		start, err := startingPoint(tx, actor, claimed)
 		if err != nil {
 			return SavedSuite{}, err
 		}
-		next, err := finished.extend(base, harness.DraftScenario(episode.Episode).Provenance)
+		next, err := finished.extend(start, harness.DraftScenario(episode.Episode).Provenance)
 		if err != nil {
 			return SavedSuite{}, err
 		}
@@ -97,36 +97,36 @@ func (s Suites) AddFromEpisode(
 	})
 }
 
-// baseFor returns what a scenario is added to. An author builds on their own pending version, but not on another's,
+// startingPoint returns what a scenario is added to. An author builds on their own pending version, but not on another's,
 // who could then approve their own change under a new name.
-func baseFor(tx *store.Tx, actor auth.Actor, claimed evaluation.Suite) (base harness.SuiteSubmission, err error) {
+func startingPoint(tx *store.Tx, actor auth.Actor, claimed evaluation.Suite) (start harness.SuiteSubmission, err error) {
 	switch {
 	case claimed.Version == 0:
-		base.Scope = fleet.Everyone
-		return base, nil
+		start.Scope = fleet.Everyone
+		return start, nil
 	case claimed.ApprovalID == nil:
-		base.Definition, err = tx.Suites().Definition(claimed)
-		return base, err
+		start.Definition, err = tx.Suites().Definition(claimed)
+		return start, err
 	}
 	request, err := tx.Approvals().Get(*claimed.ApprovalID)
 	if err != nil {
-		return base, err
+		return start, err
 	}
 	if !actor.Is(request.RequesterID) {
-		return base, fault.New(
+		return start, fault.New(
 			fault.Conflict,
 			"a change of %s by %s is waiting for a reviewer; it has to be decided first",
 			claimed.Name,
 			request.RequestedBy,
 		)
 	}
-	base.Justification = request.Description
-	base.Definition, err = pendingDefinition(tx, claimed)
-	return base, err
+	start.Justification = request.Description
+	start.Definition, err = pendingDefinition(tx, claimed)
+	return start, err
 }
 
-func (e EpisodeScenario) extend(base harness.SuiteSubmission, provenance string) (revision, error) {
-	definition, err := base.WithScenario(e.Scenario)
+func (e EpisodeScenario) extend(start harness.SuiteSubmission, provenance string) (revision, error) {
+	definition, err := start.WithScenario(e.Scenario)
 	if err != nil {
 		return revision{}, err
 	}
@@ -140,8 +140,8 @@ func (e EpisodeScenario) extend(base harness.SuiteSubmission, provenance string)
 		return revision{}, err
 	}
 	justification := strings.TrimSpace(e.Justification)
-	if justification != "" && justification != base.Justification {
-		justification = base.Justification + "\n" + justification
+	if justification != "" && justification != start.Justification {
+		justification = start.Justification + "\n" + justification
 	}
 	return readRevision(file.Bytes(), justification)
 }

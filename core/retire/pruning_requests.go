@@ -77,10 +77,7 @@ func (s Pruning) Exempt(ctx context.Context, actor auth.Actor, name, lastDay str
 			return agent, err
 		}
 		_, err = refreshFindings(tx, agent.TeamID, current)
-		if err != nil {
-			return agent, err
-		}
-		return agent, nil
+		return agent, err
 	})
 }
 

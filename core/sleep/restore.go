@@ -56,13 +56,12 @@ func (r *restoring) restore(checksum string) (err error) {
 		r.askForLevels,
 		r.compareStandings,
 	}
-	if own, err := r.tx.Snapshots().IsOwn(checksum); err != nil {
-		return err
-	} else if own { // another workspace's keys mean nothing here
-		steps = slices.Insert(steps, 0, r.follow)
-	}
+	own, err := r.tx.Snapshots().IsOwn(checksum)
 	if err != nil {
 		return err
+	}
+	if own { // another workspace's keys mean nothing here
+		steps = slices.Insert(steps, 0, r.follow)
 	}
 	for i := range steps {
 		if err := steps[i](); err != nil {

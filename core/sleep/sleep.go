@@ -181,8 +181,5 @@ func summarise(tx *store.Tx, agents, episodes int) (snapshot.Summary, error) {
 	}
 	summary.AwakeSeconds = max(0, cmp.Or(state.AsleepSince, &tx.Now).Sub(state.LastWoke).Seconds())
 	summary.Models, err = tx.Snapshots().ModelsSince(state.LastWoke)
-	if err != nil {
-		return summary, err
-	}
-	return summary, nil
+	return summary, err
 }

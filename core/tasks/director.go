@@ -113,12 +113,7 @@ func lockLoneTask(tx *store.Tx, id int64) (director.Task, error) {
 		return task, err
 	}
 	if task.GroupKind != "" {
-		err := fault.New(
-			fault.Conflict, "task %d is part of %s %d, and goes with it", id, task.GroupKind, task.GroupID,
-		)
-		if err != nil {
-			return task, err
-		}
+		return task, fault.New(fault.Conflict, "task %d is part of %s %d, and goes with it", id, task.GroupKind, task.GroupID)
 	}
 	return task, nil
 }

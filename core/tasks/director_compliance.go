@@ -32,10 +32,7 @@ func (s Director) Compliance(ctx context.Context, actor auth.Actor, page listing
 			return report, err
 		}
 		report.Page, err = listing.Slice(all, page)
-		if err != nil {
-			return report, err
-		}
-		return report, nil
+		return report, err
 	})
 }
 

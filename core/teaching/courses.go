@@ -103,10 +103,7 @@ func lockCourse(tx *store.Tx, id int64) error {
 		return err
 	}
 	_, err = tx.Agents().Lock(course.Agent)
-	if err != nil {
-		return err
-	}
-	return nil
+	return err
 }
 
 func giveNextStep(tx *store.Tx, actor auth.Actor, id int64) (CourseView, error) {

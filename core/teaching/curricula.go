@@ -132,10 +132,7 @@ func (s Curricula) File(ctx context.Context, actor auth.Actor, id int64) (name s
 		return stored.File, content, err
 	}
 	content, err = stored.YAML()
-	if err != nil {
-		return stored.File, content, err
-	}
-	return stored.File, content, nil
+	return stored.File, content, err
 }
 
 // Index returns index.yaml, which lists the published curricula.

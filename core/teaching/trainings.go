@@ -134,10 +134,11 @@ func (s Trainings) Cancel(ctx context.Context, actor auth.Actor, id int64) (trai
 		if err != nil {
 			return t, err
 		}
-		if ended, err := tx.Trainings().End(id, training.Cancelled, actor.Name+" cancelled it", ""); !ended {
-			if err != nil {
-				return t, err
-			}
+		ended, err := tx.Trainings().End(id, training.Cancelled, actor.Name+" cancelled it", "")
+		if err != nil {
+			return t, err
+		}
+		if !ended {
 			return t, fault.New(fault.Conflict, "training %d has already ended", id)
 		}
 		return auditTraining(tx, actor, t, "training.cancelled", fmt.Sprintf("Cancelled training %d, for %s", id, t.Domain))

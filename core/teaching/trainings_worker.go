@@ -53,7 +53,8 @@ func (w *trainingWorker) Work(ctx context.Context, job *river.Job[trainingJob]) 
 	workspace, err := base.WorkspaceOfJob(ctx, w.trainings.db, job.Args.Workspace)
 	if fault.Is(err, fault.NotFound) { // it was deleted, with its trainings
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return w.trainings.run(ctx, auth.Service(workspace, "Trainer"), job.Args.Training)
@@ -78,7 +79,8 @@ func (s Trainings) Run(ctx context.Context, actor auth.Actor, id int64) error {
 // run takes a queued training to its end, and does nothing with any other. A trainer's failure is the training's result, and no error.
 func (s Trainings) run(ctx context.Context, actor auth.Actor, id int64) error {
 	claimed, err := base.Write(ctx, s.db, actor, auth.Operate, func(tx *store.Tx) (t training.Training, err error) {
-		if claimed, err := tx.Trainings().Claim(id, base.WorkerName(ctx)); !claimed {
+		taken, err := tx.Trainings().Claim(id, base.WorkerName(ctx))
+		if err != nil || !taken {
 			return t, err
 		}
 		return tx.Trainings().Get(id)
@@ -94,7 +96,8 @@ func (s Trainings) run(ctx context.Context, actor auth.Actor, id int64) error {
 		if _, err := tx.Trainings().Progress(id, int(run.pairs.Load()), new(run.log.Output())); err != nil {
 			return err
 		}
-		if ended, err := tx.Trainings().End(id, status, reason, folder); !ended {
+		ended, err := tx.Trainings().End(id, status, reason, folder)
+		if err != nil || !ended {
 			return err
 		}
 		summary := fmt.Sprintf("Training %d, for %s, %s", id, claimed.Domain, status)

@@ -18,9 +18,7 @@ func terminalBenchFields(trial object) (object, error) {
 		"timestamp":        trial["trial_started_at"],
 		"latency_ms":       millisecondsBetween(trial["agent_started_at"], trial["agent_ended_at"]),
 		"metadata": object{
-			"benchmark": string(
-				TerminalBench,
-			),
+			"benchmark":    string(TerminalBench),
 			"trial":        trial["trial_name"],
 			"failure_mode": mode,
 			"tests":        trial["parser_results"],

@@ -63,7 +63,8 @@ func Decode(r io.Reader) (contents Contents, checksum string, err error) {
 	file, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
 	if err != nil {
 		return contents, "", err
-	} else if len(file) > MaxBytes {
+	}
+	if len(file) > MaxBytes {
 		return contents, "", ErrTooLarge
 	}
 	wrapped, err := open(file)

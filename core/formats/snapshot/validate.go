@@ -35,13 +35,11 @@ func (c *Contents) Validate(now time.Time) error {
 		}),
 		each("price", c.Prices, (*budget.Tariff).Validate),
 		each("compliance", c.Compliance, func(row *director.DomainCompliance) error {
-			if err := fleet.CheckLabel("task_type", row.TaskType); err != nil {
-				return err
-			}
-			if err := fleet.CheckShare("compliance", &row.Compliance); err != nil {
-				return err
-			}
-			return fleet.CheckAmount("tasks", new(int64(row.Tasks)))
+			return fault.First(
+				fleet.CheckLabel("task_type", row.TaskType),
+				fleet.CheckShare("compliance", &row.Compliance),
+				fleet.CheckAmount("tasks", new(int64(row.Tasks))),
+			)
 		}),
 		each("spend", c.Spend, func(spend *Spend) error { return spend.check(now) }),
 		each("adapter", c.Adapters, (*Adapter).check),
@@ -68,10 +66,7 @@ func (s *Spend) check(now time.Time) error {
 	if err != nil || date.After(now.AddDate(0, 0, 1)) {
 		return fault.InField("date", "must be a day such as 2026-03-04, and not in the future")
 	}
-	if err := fleet.CheckAmount("day_usd", &s.DayUSD); err != nil {
-		return err
-	}
-	return fleet.CheckAmount("month_usd", &s.MonthUSD)
+	return fault.First(fleet.CheckAmount("day_usd", &s.DayUSD), fleet.CheckAmount("month_usd", &s.MonthUSD))
 }
 
 func (a *Adapter) check() error {
@@ -135,16 +130,9 @@ func (e *Episode) check(now time.Time) error {
 			return err
 		}
 	}
-	if err := fleet.CheckName("id", e.ID); err != nil {
-		return err
-	}
-	if err := e.Validate(now); err != nil {
-		return err
-	}
-	if err := e.Level.Check("level_at_time"); err != nil {
-		return err
-	}
-	return fleet.CheckLabel("role_at_time", e.Role)
+	return fault.First(
+		fleet.CheckName("id", e.ID), e.Validate(now), e.Level.Check("level_at_time"), fleet.CheckLabel("role_at_time", e.Role),
+	)
 }
 
 // checkWithoutRules checks the values that a wake starts from, before it applies its own workspace's rules.

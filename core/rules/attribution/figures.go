@@ -1,6 +1,10 @@
 package attribution
 
-import "slices"
+import (
+	"slices"
+
+	"tenure/core/rules/stats"
+)
 
 // PipelineFigures are a pipeline's counts, cost and coordination. A nil figure rests on something that was not reported.
 type PipelineFigures struct {
@@ -54,12 +58,7 @@ func (s *series) add(value *float64) {
 	}
 }
 
-func (s *series) mean() *float64 {
-	if s.count == 0 {
-		return nil
-	}
-	return new(s.sum / float64(s.count))
-}
+func (s *series) mean() *float64 { return stats.Ratio(s.sum, s.count) }
 
 func measure(steps []*step) (figures PipelineFigures) {
 	var cost, quality series

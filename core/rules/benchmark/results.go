@@ -78,9 +78,8 @@ func Results(tasks []director.Task) []CaseResult {
 		if task.EpisodeID != nil {
 			result.Trajectory = new("/api/v1/agents/" + url.PathEscape(*task.Agent) + "/episodes/" + *task.EpisodeID)
 		}
-		if answered := task.Compliance != nil &&
-			task.Compliance.Attempted; !answered && task.Status != director.Queued &&
-			task.Status != director.Running {
+		answered := task.Compliance != nil && task.Compliance.Attempted
+		if !answered && task.Status != director.Queued && task.Status != director.Running {
 			result.Error = &task.Reason
 		}
 		results[i] = result

@@ -1,6 +1,10 @@
 package budget
 
-import "time"
+import (
+	"time"
+
+	"tenure/core/rules/stats"
+)
 
 // Spend adds up the cost of some episodes.
 type Spend struct {
@@ -30,12 +34,7 @@ func (s Spend) Known() float64 {
 }
 
 // UnpricedShare is the share of the episodes that have no price, and nil if there are none.
-func (s Spend) UnpricedShare() *float64 {
-	if s.Episodes == 0 {
-		return nil
-	}
-	return new(float64(s.Unpriced) / float64(s.Episodes))
-}
+func (s Spend) UnpricedShare() *float64 { return stats.Ratio(s.Unpriced, s.Episodes) }
 
 // DaySpend is the spend of one calendar day in the workspace's zone.
 type DaySpend struct {

@@ -52,16 +52,12 @@ func (b Brief) Checked() (Brief, error) {
 		return b, err
 	}
 	b.Need = need
-	if err := fleet.CheckLabel("agent", b.Agent); err != nil {
-		return b, err
-	}
-	if err := fleet.CheckLabel("team", b.Team); err != nil {
-		return b, err
-	}
-	if err := fleet.CheckAmount("budget_usd", b.BudgetUSD); err != nil {
-		return b, err
-	}
-	return b, b.Deliverables.Validate()
+	return b, fault.First(
+		fleet.CheckLabel("agent", b.Agent),
+		fleet.CheckLabel("team", b.Team),
+		fleet.CheckAmount("budget_usd", b.BudgetUSD),
+		b.Deliverables.Validate(),
+	)
 }
 
 // Asks is what the brief asks of routing.

@@ -79,10 +79,8 @@ func readDefinition(suite document.Fields) (Definition, error) {
 	if definition.Scenarios, err = readScenarios(items, definition.LatencyBudgetMS != nil); err != nil {
 		return Definition{}, err
 	}
-	if definition.Templates, err = definition.checkTemplates(templates); err != nil {
-		return Definition{}, err
-	}
-	return definition, nil
+	definition.Templates, err = definition.checkTemplates(templates)
+	return definition, err
 }
 
 func readScenarios(items []document.Node, timed bool) ([]Scenario, error) {

@@ -132,11 +132,11 @@ func (c *contender) compare(rival *contender, own []*TaskTally, significance flo
 		lead := rate - rivalRate
 		leads = leads.Plus(stats.Sample{N: 1, Sum: lead, Squares: lead * lead})
 		episodes += ours.Trials
-		success.join(mean{rate, 1}, 1)
-		rivalSuccess.join(mean{rivalRate, 1}, 1)
+		success.add(rate, 1)
+		rivalSuccess.add(rivalRate, 1)
 		if ours.Priced > 0 && theirs.Priced > 0 {
-			cost.join(mean{ours.CostUSD / float64(ours.Priced), 1}, 1)
-			rivalCost.join(mean{theirs.CostUSD / float64(theirs.Priced), 1}, 1)
+			cost.add(ours.CostUSD/float64(ours.Priced), 1)
+			rivalCost.add(theirs.CostUSD/float64(theirs.Priced), 1)
 		}
 	}
 	tasks := leads.N - 2

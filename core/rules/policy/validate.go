@@ -106,14 +106,10 @@ func (s Settings) checkRise(level fleet.Level) error {
 		}
 		return nil
 	}
-	if err := rise("overall", lower.Overall, higher.Overall); err != nil {
-		return err
-	}
-	if err := rise("compliance", lower.Compliance, higher.Compliance); err != nil {
-		return err
-	}
-	if err := rise("autonomy", lower.Autonomy, higher.Autonomy); err != nil {
-		return err
-	}
-	return rise("success", lower.Success, higher.Success)
+	return fault.First(
+		rise("overall", lower.Overall, higher.Overall),
+		rise("compliance", lower.Compliance, higher.Compliance),
+		rise("autonomy", lower.Autonomy, higher.Autonomy),
+		rise("success", lower.Success, higher.Success),
+	)
 }

@@ -115,8 +115,10 @@ type tail struct {
 }
 
 func (t *tail) add(line []byte, limit int) {
-	for t.lines = append(t.lines, line...); len(t.lines) > limit; t.cut = true {
+	t.lines = append(t.lines, line...)
+	for len(t.lines) > limit {
 		_, t.lines, _ = bytes.Cut(t.lines, []byte("\n"))
+		t.cut = true
 	}
 }
 
