@@ -1,8 +1,6 @@
 package store
 
 import (
-	"strconv"
-
 	"github.com/lib/pq"
 
 	"tenure/core/rules/approval"
@@ -100,9 +98,8 @@ func (s Approvals) List(filter approval.Filter, page listing.Request) (listing.P
 	if filter.MostUrgentFirst {
 		return s.byUrgency(where, page)
 	}
-	return newestFirst(s.tx, page, func(r approval.Approval) int64 {
-		return r.ID
-	}, "r.id", approvalColumns, approvalSource+where.sql, where.args...)
+	idOf := func(r approval.Approval) int64 { return r.ID }
+	return newestFirst(s.tx, page, idOf, "r.id", approvalColumns, approvalSource+where.sql, where.args...)
 }
 
 // urgency is the order in which to take requests: tool calls, whose callers are held up, then the riskiest, then alarms,
@@ -111,24 +108,12 @@ const urgency = ` ORDER BY r.tool_call DESC, array_position(ARRAY['high', 'mediu
 	r.alarm DESC, r.expires_at, r.id`
 
 func (s Approvals) byUrgency(where conditions, page listing.Request) (listing.Page[approval.Approval], error) {
-	skipped, err := page.Number(0)
-	if err != nil {
-		return listing.Page[approval.Approval]{}, err
-	}
 	total, err := value[int](s.tx, `SELECT count(*) FROM `+approvalSource+where.sql, where.args...)
 	if err != nil {
 		return listing.Page[approval.Approval]{}, err
 	}
-	part := ` OFFSET ` + where.bind(skipped) + ` LIMIT ` + where.bind(page.Size()+1)
-	rows, err := list[approval.Approval](
-		s.tx,
-		`SELECT `+approvalColumns+` FROM `+approvalSource+where.sql+urgency+part,
-		where.args...)
-	if err != nil {
-		return listing.Page[approval.Approval]{}, err
-	}
-	next := func(approval.Approval) string { return strconv.FormatInt(skipped+int64(page.Size()), 10) }
-	return listing.Trim(rows, total, page, next), nil
+	query := `SELECT ` + approvalColumns + ` FROM ` + approvalSource + where.sql + urgency
+	return byOffset[approval.Approval](s.tx, page, total, query, where.args...)
 }
 
 // Waiting lists the most urgent pending requests.

@@ -37,7 +37,7 @@ func insertDocuments[T any](tx *Tx, insert string, ownerID int64, items []T) err
 	return nil
 }
 
-// byOffset pages through a query that ends in its ORDER BY. It is for rows that no longer change.
+// byOffset pages through a query that ends in its ORDER BY. A row that comes or goes meanwhile shifts the later pages.
 func byOffset[T any](tx *Tx, page listing.Request, total int, query string, args ...any) (listing.Page[T], error) {
 	offset, err := page.Number(0)
 	if err != nil {

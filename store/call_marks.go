@@ -11,11 +11,10 @@ import (
 
 // AddMark stores a call that counts against an episode, and reports whether it is new. The caller holds the agent's lock.
 func (s Calls) AddMark(agentID int64, scene permit.Scene, mark fleet.CallMark, at time.Time) (bool, error) {
-	added, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		INSERT INTO call_marks (workspace_id, agent_id, episode_id, trace_id, action, effect, approval_id, at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
 		agentID, scene.EpisodeID, scene.TraceID, mark.Action, mark.Effect, mark.ApprovalID, at)
-	return added > 0, err
 }
 
 // AgentScene names episodes of one agent.

@@ -28,9 +28,8 @@ func (s Curricula) Course(id int64) (curriculum.Course, error) {
 
 // Courses returns a page of the courses through a curriculum, newest first.
 func (s Curricula) Courses(curriculumID int64, page listing.Request) (listing.Page[curriculum.Course], error) {
-	return newestFirst(s.tx, page, func(c curriculum.Course) int64 {
-		return c.ID
-	}, "k.id", courseColumns, courseSource+` AND k.curriculum_id = $2`, curriculumID)
+	idOf := func(c curriculum.Course) int64 { return c.ID }
+	return newestFirst(s.tx, page, idOf, "k.id", courseColumns, courseSource+` AND k.curriculum_id = $2`, curriculumID)
 }
 
 // AddAttempt records that a course's agent was given a step's tasks.

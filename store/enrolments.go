@@ -46,12 +46,11 @@ func (s Enrolments) query(rest string, args ...any) ([]evaluation.Enrolment, err
 
 // Save enrols an agent or changes its schedule, and reports whether that changed anything.
 func (s Enrolments) Save(suiteID, agentID int64, schedule evaluation.Schedule, createdBy string) (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		INSERT INTO enrolments AS e (workspace_id, suite_id, agent_id, schedule, created_by, scheduled_from, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $6)
 		ON CONFLICT (suite_id, agent_id) DO UPDATE SET schedule = $4, scheduled_from = $6 WHERE e.schedule <> $4`,
 		suiteID, agentID, schedule, createdBy, s.tx.Now)
-	return count > 0, err
 }
 
 // Delete withdraws an agent from a suite.

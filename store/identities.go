@@ -30,11 +30,9 @@ func (s Accounts) PutIdentity(identity auth.Identity) (auth.User, error) {
 // It reports whether anything changed.
 func (s Members) PutByGroups(userID int64, role auth.Role) (bool, error) {
 	if role == "" {
-		count, err := s.tx.affect(`DELETE FROM memberships WHERE workspace_id = $1 AND user_id = $2 AND by_groups`, userID)
-		return count > 0, err
+		return s.tx.affectsAny(`DELETE FROM memberships WHERE workspace_id = $1 AND user_id = $2 AND by_groups`, userID)
 	}
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		INSERT INTO memberships AS m (workspace_id, user_id, role, joined_at, by_groups) VALUES ($1, $2, $3, $4, true)
 		ON CONFLICT (workspace_id, user_id) DO UPDATE SET role = $3 WHERE m.by_groups AND m.role <> $3`, userID, role, s.tx.Now)
-	return count > 0, err
 }

@@ -23,9 +23,8 @@ const (
 
 // List returns a page of imports without their refused rows, newest first.
 func (s Imports) List(page listing.Request) (listing.Page[fleet.Import], error) {
-	return newestFirst(s.tx, page, func(r fleet.Import) int64 {
-		return r.ID
-	}, "id", importColumns+`, '[]'::jsonb AS rejected`, arrivedImports)
+	idOf := func(r fleet.Import) int64 { return r.ID }
+	return newestFirst(s.tx, page, idOf, "id", importColumns+`, '[]'::jsonb AS rejected`, arrivedImports)
 }
 
 // Get returns an import.

@@ -34,9 +34,8 @@ func (s Imports) IsClaimed(job ImportJob) (bool, error) {
 
 // AdvanceJob notes that a turn has stored rows. It reports false if the import is no longer this worker's.
 func (s Imports) AdvanceJob(job ImportJob) (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		UPDATE import_jobs SET stalls = 0 WHERE workspace_id = $1 AND import_id = $2 AND worker = $3`, job.ImportID, job.Worker)
-	return count > 0, err
 }
 
 // LockAbandoned lists, in every workspace, the confirmed uploads with neither a worker nor a queued job.

@@ -22,9 +22,8 @@ func (tx *Tx) EnqueueAll(jobs []river.InsertManyParams) error {
 
 // FinishJob completes a running job with the work of this transaction. It reports false if an earlier attempt has done so.
 func (tx *Tx) FinishJob(id int64) (bool, error) {
-	count, err := tx.unbound().affect(`
+	return tx.unbound().affectsAny(`
 		UPDATE river_job SET state = 'completed', finalized_at = now() WHERE id = $1 AND finalized_at IS NULL`, id)
-	return count > 0, err
 }
 
 // JobCount is the number of a queue's jobs in one state.

@@ -31,10 +31,9 @@ func (s Leases) Take(worker string, jobID *int64, length time.Duration) error {
 
 // Renew extends a lease. It reports false if that has lapsed, which is final.
 func (s Leases) Renew(worker string, length time.Duration) (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		UPDATE leases SET expires_at = clock_timestamp() + make_interval(secs => $2)
 		WHERE worker = $1 AND expires_at > clock_timestamp()`, worker, length.Seconds())
-	return count > 0, err
 }
 
 // DeleteLapsed removes the leases that have lapsed.

@@ -34,7 +34,7 @@ func (s Pipelines) Unknown(pipelines []attribution.Submission) ([]attribution.Su
 
 // Add stores a pipeline whose agents exist. It reports false, and stores nothing, if the id is taken.
 func (s Pipelines) Add(pipeline attribution.Pipeline) (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		WITH added AS (
 			INSERT INTO pipelines (workspace_id, id, timestamp, policy_version, failed, figures, contributions)
 			VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (workspace_id, id) DO NOTHING RETURNING number)
@@ -45,7 +45,6 @@ func (s Pipelines) Add(pipeline attribution.Pipeline) (bool, error) {
 		FROM added, jsonb_array_elements($8) WITH ORDINALITY AS given (subtask, position)`,
 		pipeline.ID, timestampText(pipeline.Timestamp), pipeline.PolicyVersion, pipeline.Failed,
 		jsonb{pipeline.PipelineFigures}, jsonb{pipeline.Contributions}, jsonb{pipeline.Subtasks})
-	return count > 0, err
 }
 
 // Get returns a whole pipeline, with its agents under the names that they have now.

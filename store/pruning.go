@@ -86,8 +86,7 @@ func (s Pruning) addWindow(evidence *pruning.TeamEvidence, agentIDs []int64, fir
 }
 
 // addHistory reads what counts from before the window: each day's quality, for trends, and any further skill that a
-// task required.
-// The days that are too old for a trend come as one.
+// task required. The days that are too old for a trend come as one.
 func (s Pruning) addHistory(evidence *pruning.TeamEvidence, agentIDs []int64, window string) error {
 	known := map[string]bool{}
 	for _, work := range evidence.Work {
@@ -95,25 +94,20 @@ func (s Pruning) addHistory(evidence *pruning.TeamEvidence, agentIDs []int64, wi
 			known[skill] = true
 		}
 	}
-	return each(
-		s.tx,
-		func(row struct {
-			fleet.Day
-			Skills [][]string
-		}) {
-			evidence.Days = append(evidence.Days, row.Day)
-			evidence.RequiredSkills = append(evidence.RequiredSkills, slices.Concat(row.Skills...)...)
-		},
-		`
+	type dayWithSkills struct {
+		fleet.Day
+		Skills [][]string
+	}
+	oldest := dateText(pruning.FirstDay(pruning.HistoryDays, s.tx.Now, s.tx.Workspace.Zone()))
+	return each(s.tx, func(row dayWithSkills) {
+		evidence.Days = append(evidence.Days, row.Day)
+		evidence.RequiredSkills = append(evidence.RequiredSkills, slices.Concat(row.Skills...)...)
+	}, `
 		SELECT agent_id, greatest(date, $4::date - 1) AS date, sum(graded) AS graded, sum(quality_sum) AS quality_sum,
 		       sum(quality_squares) AS quality_squares, jsonb_agg(required_skills) FILTER (WHERE tasks > 0
 		           AND NOT required_skills <@ coalesce($5::jsonb, '[]')) AS skills
 		FROM `+teamDays+` AND date < $3 GROUP BY agent_id, greatest(date, $4::date - 1) ORDER BY 1, 2`,
-		pq.Array(agentIDs),
-		window,
-		dateText(pruning.FirstDay(pruning.HistoryDays, s.tx.Now, s.tx.Workspace.Zone())),
-		jsonb{slices.Collect(maps.Keys(known))},
-	)
+		pq.Array(agentIDs), window, oldest, jsonb{slices.Collect(maps.Keys(known))})
 }
 
 // Save replaces what the last scan found for these agents.

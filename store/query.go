@@ -47,6 +47,12 @@ func (tx *Tx) affect(query string, args ...any) (int, error) {
 	return int(count), err
 }
 
+// affectsAny runs a statement and reports whether it changed a row.
+func (tx *Tx) affectsAny(query string, args ...any) (bool, error) {
+	count, err := tx.affect(query, args...)
+	return count > 0, err
+}
+
 // change runs a statement that has to find its row.
 func (tx *Tx) change(what, query string, args ...any) error {
 	count, err := tx.affect(query, args...)

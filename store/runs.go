@@ -111,9 +111,8 @@ func (s Runs) List(filter evaluation.RunFilter, page listing.Request) (listing.P
 	if err := where.search(filter.Search, "run", "r.id", "a.name", "r.agent_version", "s.name", "r.note"); err != nil {
 		return listing.Page[evaluation.Run]{}, err
 	}
-	return newestFirst(s.tx, page, func(run evaluation.Run) int64 {
-		return run.ID
-	}, "r.id", runColumns, runSource+where.sql, where.args...)
+	idOf := func(run evaluation.Run) int64 { return run.ID }
+	return newestFirst(s.tx, page, idOf, "r.id", runColumns, runSource+where.sql, where.args...)
 }
 
 // Lock is Get, and keeps anyone else from changing the run meanwhile.

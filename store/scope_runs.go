@@ -41,7 +41,6 @@ func (s ScopeRuns) Get(id int64) (evaluation.ScopeRun, error) {
 
 // List returns a page of groups without their members, newest first.
 func (s ScopeRuns) List(page listing.Request) (listing.Page[evaluation.ScopeRun], error) {
-	return newestFirst(s.tx, page, func(group evaluation.ScopeRun) int64 {
-		return group.ID
-	}, "g.id", scopeRunColumns, scopeRunSource)
+	idOf := func(group evaluation.ScopeRun) int64 { return group.ID }
+	return newestFirst(s.tx, page, idOf, "g.id", scopeRunColumns, scopeRunSource)
 }

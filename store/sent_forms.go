@@ -10,8 +10,7 @@ func (tx *Tx) SentForms() SentForms { return SentForms{tx.unbound()} }
 
 // Claim adds a form without content. It reports false if the form is there already.
 func (s SentForms) Claim(id []byte) (bool, error) {
-	count, err := s.tx.affect(`INSERT INTO sent_forms (id, created_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, s.tx.Now)
-	return count > 0, err
+	return s.tx.affectsAny(`INSERT INTO sent_forms (id, created_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, s.tx.Now)
 }
 
 // Put stores a form's content, in place of any that it had.

@@ -22,15 +22,13 @@ func (tx *Tx) Snapshots() Snapshots { return Snapshots{tx} }
 
 // FallAsleep marks the workspace as asleep, and reports whether it was awake.
 func (s Snapshots) FallAsleep() (bool, error) {
-	count, err := s.tx.affect(`UPDATE workspaces SET asleep_since = $2 WHERE id = $1 AND asleep_since IS NULL`, s.tx.Now)
-	return count > 0, err
+	return s.tx.affectsAny(`UPDATE workspaces SET asleep_since = $2 WHERE id = $1 AND asleep_since IS NULL`, s.tx.Now)
 }
 
 // WakeUp marks the workspace as awake, and reports whether it was asleep.
 func (s Snapshots) WakeUp() (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		UPDATE workspaces SET asleep_since = NULL, woke_at = $2 WHERE id = $1 AND asleep_since IS NOT NULL`, s.tx.Now)
-	return count > 0, err
 }
 
 // LastWoke is when the workspace last woke or, if it never has, when it got its first policy.

@@ -32,7 +32,8 @@ func (s Snapshots) Episodes(settings policy.Settings) ([]snapshot.Episode, error
 		settings.StandingEpisodes, settings.WidestWindow(), leastEpisodeBytes)
 	if err != nil {
 		return nil, err
-	} else if size > snapshot.MaxBytes {
+	}
+	if size > snapshot.MaxBytes {
 		return nil, snapshot.ErrTooLarge
 	}
 	return list[snapshot.Episode](s.tx, `
@@ -91,11 +92,8 @@ func (s Snapshots) Missing(episodes []snapshot.Episode) ([]snapshot.Episode, err
 		  AND NOT EXISTS (SELECT FROM agents a JOIN purged_episodes e ON e.agent_id = a.id
 		      WHERE a.workspace_id = $1 AND a.name = g.agent AND e.id = g.id)
 		GROUP BY agent, id ORDER BY 1`,
-		column(episodes, func(e *snapshot.Episode) string {
-			return e.Agent
-		}), column(episodes, func(e *snapshot.Episode) string {
-			return e.ID
-		}))
+		column(episodes, func(e *snapshot.Episode) string { return e.Agent }),
+		column(episodes, func(e *snapshot.Episode) string { return e.ID }))
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +115,8 @@ func (s Snapshots) RestoreReviews(episode snapshot.Episode) error {
 			return err
 		}
 	}
-	if err != nil || len(episode.Amendments) == 0 {
-		return err
+	if len(episode.Amendments) == 0 {
+		return nil
 	}
 	return s.tx.exec(`
 		WITH marked AS (UPDATE episodes SET amended = true WHERE seq = $2)
@@ -137,11 +135,8 @@ func (s Snapshots) RestorePurges(episodes []snapshot.Episode) error {
 		FROM unnest($2::text[], $3::text[], $4::timestamptz[], $5::integer[]) AS p (agent, id, at, length), agents a
 		WHERE a.workspace_id = $1 AND a.name = p.agent AND e.agent_id = a.id AND e.id = p.id`,
 		column(purged, func(e *e) string { return e.Agent }), column(purged, func(e *e) string { return e.ID }),
-		column(purged, func(e *e) string {
-			return timestampText(*e.TextPurgedAt)
-		}), column(purged, func(e *e) *int32 {
-			return e.PurgedLength
-		}))
+		column(purged, func(e *e) string { return timestampText(*e.TextPurgedAt) }),
+		column(purged, func(e *e) *int32 { return e.PurgedLength }))
 }
 
 // MarkWoken starts afresh the record for assurance of some agents that have just been added, as a snapshot holds only

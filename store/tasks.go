@@ -169,9 +169,8 @@ func (s Tasks) List(filter director.Filter, page listing.Request) (listing.Page[
 	where.andIf(filter.TaskType != "", `t.task_type = ?`, filter.TaskType)
 	where.andIf(filter.Status == director.Unscored, unscoredTask)
 	where.andIf(filter.Status != director.Unscored && filter.Status != "", `t.status = ?`, filter.Status)
-	return newestFirst(s.tx, page, func(t director.Task) int64 {
-		return t.ID
-	}, "t.id", taskColumns, taskSource+` AND NOT t.benchmark`+where.sql, where.args...)
+	idOf := func(t director.Task) int64 { return t.ID }
+	return newestFirst(s.tx, page, idOf, "t.id", taskColumns, taskSource+` AND NOT t.benchmark`+where.sql, where.args...)
 }
 
 // In lists a group's tasks in the order that they were queued, without their long parts.

@@ -90,16 +90,10 @@ type SpanEpisode struct {
 
 func spanEpisodeColumns(links []SpanEpisode) []any {
 	return []any{
-		column(links, func(l *SpanEpisode) string {
-			return l.TraceID
-		}), column(links, func(l *SpanEpisode) string {
-			return l.SpanID
-		}),
-		column(links, func(l *SpanEpisode) int64 {
-			return l.AgentID
-		}), column(links, func(l *SpanEpisode) string {
-			return l.EpisodeID
-		}),
+		column(links, func(l *SpanEpisode) string { return l.TraceID }),
+		column(links, func(l *SpanEpisode) string { return l.SpanID }),
+		column(links, func(l *SpanEpisode) int64 { return l.AgentID }),
+		column(links, func(l *SpanEpisode) string { return l.EpisodeID }),
 	}
 }
 

@@ -18,7 +18,7 @@ func (s Traces) Wait(part *otlp.Trace) (bool, error) {
 	}
 	// Each span of the content starts with its id. A chance match elsewhere only has the trace read whole.
 	span := part.Spans[0]
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		WITH grown AS (
 			UPDATE traces SET spans = spans + 1, waiting_bytes = waiting_bytes + octet_length($5)
 			WHERE workspace_id = $1 AND id = $2 AND spans < $6 AND waiting_bytes + octet_length($5) <= $7
@@ -29,7 +29,6 @@ func (s Traces) Wait(part *otlp.Trace) (bool, error) {
 			RETURNING spans)
 		INSERT INTO waiting_spans (workspace_id, trace_id, span_id, position, content) SELECT $1, $2, $3, spans, $5 FROM grown`,
 		part.ID, span.ID, span.Parent, content, otlp.MaxTraceSpans, maxWaitingBytes, otlp.MaxTraceBytes)
-	return count > 0, err
 }
 
 // contentOfTraces lists the stored parts of the traces $2, in the order in which they make each whole.

@@ -47,9 +47,8 @@ func (s Trainings) Get(id int64) (training.Training, error) {
 
 // List returns a page of trainings, newest first.
 func (s Trainings) List(page listing.Request) (listing.Page[training.Training], error) {
-	return newestFirst(s.tx, page, func(t training.Training) int64 {
-		return t.ID
-	}, "t.id", trainingColumns, trainingSource, s.tx.Now)
+	idOf := func(t training.Training) int64 { return t.ID }
+	return newestFirst(s.tx, page, idOf, "t.id", trainingColumns, trainingSource, s.tx.Now)
 }
 
 // OpenIn returns the id of a domain's unfinished training, or nil.
@@ -59,10 +58,9 @@ func (s Trainings) OpenIn(domain string) (*int64, error) {
 
 // Claim starts a training. It reports false if that is no longer queued.
 func (s Trainings) Claim(id int64, worker string) (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		UPDATE trainings SET status = 'running', started_at = $3, worker = $4
 		WHERE workspace_id = $1 AND id = $2 AND status = 'queued'`, id, s.tx.Now, worker)
-	return count > 0, err
 }
 
 // Progress stores the count of pairs, and the output if that is not nil. It reports false if the training has ended.
@@ -84,15 +82,14 @@ func (s Trainings) Progress(id int64, pairs int, output *training.Output) (bool,
 
 // End gives a training its final status. It reports false if it already has one.
 func (s Trainings) End(id int64, status training.Status, reason, folder string) (bool, error) {
-	count, err := s.tx.affect(`
+	return s.tx.affectsAny(`
 		UPDATE trainings t SET status = $3, reason = $4, folder = $5, finished_at = $6
 		WHERE workspace_id = $1 AND id = $2 AND `+unended,
 		id, status, reason, folder, s.tx.Now)
-	return count > 0, err
 }
 
 // SaveAdapter stores an adapter's agents, benchmark and request.
-// The caller holds its agent's lock or, to register it, the layout's.
+// The caller holds its agent's lock or, to register it, the organisation chart's.
 func (s Trainings) SaveAdapter(t training.Training) error {
 	return s.tx.exec(`
 		UPDATE trainings SET agent_id = $3, base_agent_id = $4, benchmark_id = $5, compared = $6, approval_id = $7

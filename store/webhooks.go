@@ -49,8 +49,7 @@ func (s Webhooks) Save(hook webhook.Webhook) error {
 
 // Pause stops a webhook, and reports whether it was going.
 func (s Webhooks) Pause(id int64) (bool, error) {
-	count, err := s.tx.affect(`UPDATE webhooks SET paused = true WHERE workspace_id = $1 AND id = $2 AND NOT paused`, id)
-	return count > 0, err
+	return s.tx.affectsAny(`UPDATE webhooks SET paused = true WHERE workspace_id = $1 AND id = $2 AND NOT paused`, id)
 }
 
 // Delete removes a webhook with its deliveries.
@@ -105,9 +104,8 @@ func (s Webhooks) Deliveries(filter webhook.Filter, page listing.Request) (listi
 	var where conditions
 	where.andIf(filter.Webhook != "", `w.name = ?`, filter.Webhook)
 	where.andIf(filter.Status != "", `d.status = ?`, filter.Status)
-	return newestFirst(s.tx, page, func(d webhook.Delivery) int64 {
-		return d.ID
-	}, "d.id", deliveryColumns, deliverySource+where.sql, where.args...)
+	idOf := func(d webhook.Delivery) int64 { return d.ID }
+	return newestFirst(s.tx, page, idOf, "d.id", deliveryColumns, deliverySource+where.sql, where.args...)
 }
 
 // ForgetDeliveries removes the deliveries from before a moment.
@@ -121,6 +119,5 @@ func (s Webhooks) SetAlert(condition string, holds bool) (bool, error) {
 	if holds {
 		query = `INSERT INTO alerts (workspace_id, condition) VALUES ($1, $2) ON CONFLICT DO NOTHING`
 	}
-	count, err := s.tx.affect(query, condition)
-	return count > 0, err
+	return s.tx.affectsAny(query, condition)
 }

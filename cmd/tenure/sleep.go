@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
@@ -111,7 +109,7 @@ func wake(command *cobra.Command, options sleepOptions, paths []string) (err err
 	var file []byte
 	if len(paths) > 0 {
 		route = "POST /wake/file"
-		file, err = readSnapshot(paths[0])
+		file, err = readFileUpTo(paths[0], snapshot.MaxBytes, snapshot.ErrTooLarge)
 		if err != nil {
 			return err
 		}
@@ -135,17 +133,4 @@ func wake(command *cobra.Command, options sleepOptions, paths []string) (err err
 		return err
 	}
 	return options.report(command, c, woken, "is awake. "+woken.Outcome(), woken.Warnings)
-}
-
-func readSnapshot(path string) ([]byte, error) {
-	source, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	file, err := io.ReadAll(io.LimitReader(source, snapshot.MaxBytes+1))
-	if len(file) > snapshot.MaxBytes {
-		return nil, snapshot.ErrTooLarge
-	}
-	return file, err
 }

@@ -102,14 +102,19 @@ type localFiles struct{}
 func (localFiles) Glob(pattern string) ([]string, error) { return filepath.Glob(pattern) }
 
 func (localFiles) Read(path string) ([]byte, error) {
+	tooLarge := fmt.Errorf("%s is over the limit of %d MiB", path, document.MaxSourceBytes>>20)
+	return readFileUpTo(path, document.MaxSourceBytes, tooLarge)
+}
+
+func readFileUpTo(path string, limit int64, tooLarge error) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, document.MaxSourceBytes+1))
-	if len(content) > document.MaxSourceBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, document.MaxSourceBytes>>20)
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(content)) > limit {
+		return nil, tooLarge
 	}
 	return content, err
 }

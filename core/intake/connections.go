@@ -49,7 +49,7 @@ func (s Connections) NoteRefusal(ctx context.Context, report RefusedReport) erro
 	if !report.Admitted && !s.unadmitted.Allow() {
 		return nil
 	}
-	reason := fleet.Shorten(fleet.CleanText(report.Reason), maxRefusalLength)
+	reason := fleet.Clip(report.Reason, maxRefusalLength)
 	return s.db.Write(ctx, base.NoWorkspace, func(tx *store.Tx) error {
 		return tx.Connections().NoteRefusal(report.Token, report.OTLP, reason)
 	})

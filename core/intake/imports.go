@@ -92,11 +92,11 @@ func (s Imports) Start(ctx context.Context, actor auth.Actor, fileName, format s
 		if err != nil {
 			return record, err
 		}
-		return record, noteStart(tx, actor, record)
+		return record, auditStart(tx, actor, record)
 	})
 }
 
-func noteStart(tx *store.Tx, actor auth.Actor, record fleet.Import) error {
+func auditStart(tx *store.Tx, actor auth.Actor, record fleet.Import) error {
 	return base.Audit(tx, actor, "import.started", fmt.Sprintf("Started import %d, of %s", record.ID, record.FileName))
 }
 
@@ -232,7 +232,7 @@ func (s Imports) end(
 }
 
 func (e ImportEnding) apply(record *fleet.Import) {
-	storable := func(text string) string { return fleet.CleanText(fleet.Shorten(text, maxProblemLength)) }
+	storable := func(text string) string { return fleet.Clip(text, maxProblemLength) }
 	record.Problem = storable(e.Problem)
 	record.Add(fleet.Receipt{RefusedOutcomes: e.RefusedOutcomes})
 	if count := max(e.RejectedCount, len(e.Rejected)); count > 0 {

@@ -298,5 +298,5 @@ func claimUpload(tx *store.Tx, actor auth.Actor, id int64, format importer.Forma
 	if err := tx.Imports().Update(record); err != nil {
 		return err
 	}
-	return noteStart(tx, actor, record)
+	return auditStart(tx, actor, record)
 }

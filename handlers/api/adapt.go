@@ -7,7 +7,7 @@ import (
 	"tenure/core/rules/listing"
 )
 
-// Named addresses an agent, a team or a suite.
+// Named addresses a record by its name.
 type Named struct {
 	Name string `path:"name"`
 }
@@ -43,13 +43,18 @@ func byName[Out any](act func(context.Context, auth.Actor, string) (Out, error))
 	return func(ctx context.Context, actor auth.Actor, in *Named) (Out, error) { return act(ctx, actor, in.Name) }
 }
 
+// onlyName is byName for a use case that has no result.
+func onlyName(act func(context.Context, auth.Actor, string) error) func(context.Context, auth.Actor, *Named) error {
+	return func(ctx context.Context, actor auth.Actor, in *Named) error { return act(ctx, actor, in.Name) }
+}
+
 // byNumber serves a use case whose only input is the id in the path.
 func byNumber[Out any](act func(context.Context, auth.Actor, int64) (Out, error)) handler[Numbered, Out] {
 	return func(ctx context.Context, actor auth.Actor, in *Numbered) (Out, error) { return act(ctx, actor, in.ID) }
 }
 
-// byID is byNumber for a use case that has no result.
-func byID(act func(context.Context, auth.Actor, int64) error) func(context.Context, auth.Actor, *Numbered) error {
+// onlyNumber is byNumber for a use case that has no result.
+func onlyNumber(act func(context.Context, auth.Actor, int64) error) func(context.Context, auth.Actor, *Numbered) error {
 	return func(ctx context.Context, actor auth.Actor, in *Numbered) error { return act(ctx, actor, in.ID) }
 }
 

@@ -36,7 +36,7 @@ func (s *server) episodeRoutes() {
 		func(ctx context.Context, actor auth.Actor, in *EpisodeKey) (evidence.Erasure, error) {
 			return s.core.Retention.EraseEpisode(ctx, actor, in.Name, in.ID)
 		})
-	serveEmpty(s, "POST /approvals/{id}/erase", "Erase a request's text", byID(s.core.Retention.EraseRequest))
+	serveEmpty(s, "POST /approvals/{id}/erase", "Erase a request's text", onlyNumber(s.core.Retention.EraseRequest))
 	serve(s, "POST /recall", "Recall past episodes", withBody(s.core.Recall.Search))
 }
 

@@ -23,7 +23,7 @@ func (s *server) importRoutes() {
 	finish.MaxBodyBytes = MaxRequestBytes
 	register(s, finish, s.finishImport)
 	serve(s, "POST /imports/{id}/undo", "Undo an import", byNumber(s.core.Imports.Undo))
-	serveEmpty(s, "DELETE /imports/{id}", "Discard an upload that was not confirmed", byID(s.core.Imports.Discard))
+	serveEmpty(s, "DELETE /imports/{id}", "Discard an upload that was not confirmed", onlyNumber(s.core.Imports.Discard))
 	s.uploadRoutes()
 }
 

@@ -23,7 +23,7 @@ func (s *server) mcpServerRoutes() {
 	serve(s, "GET /mcp-servers", "List MCP servers", inPages(s.core.MCPServers.List))
 	serve(s, "GET /mcp-servers/{name}", "Get an MCP server", byName(s.core.MCPServers.Get))
 	serve(s, "PUT /mcp-servers/{name}", "Save an MCP server", s.putMCPServer)
-	serveEmpty(s, "DELETE /mcp-servers/{name}", "Delete an MCP server", s.deleteMCPServer)
+	serveEmpty(s, "DELETE /mcp-servers/{name}", "Delete an MCP server", onlyName(s.core.MCPServers.Delete))
 	serve(s, "POST /mcp-servers/{name}/test", "Test an MCP server", byName(s.core.MCPServers.Test))
 }
 
@@ -32,10 +32,6 @@ func (s *server) putMCPServer(ctx context.Context, actor auth.Actor, in *struct 
 	Body fleet.MCPSettings
 }) (fleet.MCPServer, error) {
 	return s.core.MCPServers.Save(ctx, actor, base.CreateOrChange, in.Name, in.Body)
-}
-
-func (s *server) deleteMCPServer(ctx context.Context, actor auth.Actor, in *Named) error {
-	return s.core.MCPServers.Delete(ctx, actor, in.Name)
 }
 
 // mountMCP serves the gateway, whose replies follow MCP's specification and not the API's.

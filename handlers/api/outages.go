@@ -12,7 +12,7 @@ func (s *server) outageRoutes() {
 	serve(s, "POST /outages", "Mark an outage", withBody(s.core.Outages.Mark))
 	serve(s, "POST /outages/{id}/end", "End an outage", s.endOutage)
 	serve(s, "POST /outages/{id}/withdraw", "Withdraw an outage", byNumber(s.core.Outages.Withdraw))
-	serveEmpty(s, "POST /outage-suggestions/{id}/dismiss", "Dismiss a suggested outage", byID(s.core.Outages.Dismiss))
+	serveEmpty(s, "POST /outage-suggestions/{id}/dismiss", "Dismiss a suggested outage", onlyNumber(s.core.Outages.Dismiss))
 }
 
 func (s *server) endOutage(ctx context.Context, actor auth.Actor, in *struct {

@@ -3,21 +3,20 @@ package api
 import (
 	"context"
 
-	"tenure/core/access"
 	"tenure/core/rules/auth"
 )
 
 func (s *server) peopleRoutes() {
 	serve(s, "GET /people", "List members and invitations", withoutInput(s.core.People.Roster))
 	serve(s, "PUT /people/{id}", "Change a member's role", s.setRole)
-	serve(s, "GET /people/{id}/issued", "List what removing a member would end", s.departure)
+	serve(s, "GET /people/{id}/issued", "List what removing a member would end", byNumber(s.core.People.Departure))
 	serveEmpty(s, "DELETE /people/{id}", "Remove a member", s.removeMember)
 	serve(s, "POST /invitations", "Invite a person", s.invite)
-	serveEmpty(s, "DELETE /invitations/{id}", "Withdraw an invitation", byID(s.core.People.Withdraw))
+	serveEmpty(s, "DELETE /invitations/{id}", "Withdraw an invitation", onlyNumber(s.core.People.Withdraw))
 
 	serve(s, "GET /tokens", "List tokens", inPages(s.core.Tokens.List))
 	serve(s, "POST /tokens", "Issue a token", withBody(s.core.Tokens.Issue))
-	serveEmpty(s, "DELETE /tokens/{id}", "Revoke a token", byID(s.core.Tokens.Revoke))
+	serveEmpty(s, "DELETE /tokens/{id}", "Revoke a token", onlyNumber(s.core.Tokens.Revoke))
 }
 
 func (s *server) setRole(ctx context.Context, actor auth.Actor, in *struct {
@@ -27,10 +26,6 @@ func (s *server) setRole(ctx context.Context, actor auth.Actor, in *struct {
 	}
 }) (auth.Member, error) {
 	return s.core.People.SetRole(ctx, actor, in.ID, in.Body.Role)
-}
-
-func (s *server) departure(ctx context.Context, actor auth.Actor, in *Numbered) (access.Departure, error) {
-	return s.core.People.Departure(ctx, actor, in.ID)
 }
 
 func (s *server) removeMember(ctx context.Context, actor auth.Actor, in *struct {

@@ -17,9 +17,9 @@ func (s *server) telemetryRoutes() {
 	serve(s, "GET /unmatched-spans", "List unmatched spans", byPage(s.core.Telemetry.Unmatched))
 	serve(s, "GET /agent-spans", "List the spans that are treated as agents", byPage(s.core.Telemetry.AgentSpans))
 	serve(s, "POST /agent-spans", "Treat a span as an agent", withBody(s.core.Telemetry.SetAgentSpan))
-	serveEmpty(s, "DELETE /agent-spans/{id}", "Stop treating a span as an agent", byID(s.core.Telemetry.RemoveAgentSpan))
+	serveEmpty(s, "DELETE /agent-spans/{id}", "Stop treating a span as an agent", onlyNumber(s.core.Telemetry.RemoveAgentSpan))
 	serve(s, "GET /evaluation-mappings", "List mappings of evaluation results", byPage(s.core.Telemetry.Mappings))
 	serve(s, "POST /evaluation-mappings", "Add or replace a mapping of evaluation results", withBody(s.core.Telemetry.SetMapping))
 	serveEmpty(s, "DELETE /evaluation-mappings/{id}", "Remove a mapping of evaluation results",
-		byID(s.core.Telemetry.RemoveMapping))
+		onlyNumber(s.core.Telemetry.RemoveMapping))
 }

@@ -13,9 +13,7 @@ import (
 func (s *server) webhookRoutes() {
 	serve(s, "GET /webhooks", "List webhooks", inPages(s.core.Webhooks.List))
 	serve(s, "PUT /webhooks/{name}", "Save a webhook", s.putWebhook)
-	serveEmpty(s, "DELETE /webhooks/{name}", "Delete a webhook", func(ctx context.Context, actor auth.Actor, in *Named) error {
-		return s.core.Webhooks.Delete(ctx, actor, in.Name)
-	})
+	serveEmpty(s, "DELETE /webhooks/{name}", "Delete a webhook", onlyName(s.core.Webhooks.Delete))
 	serve(s, "POST /webhooks/{name}/test", "Send a webhook a test", byName(s.core.Webhooks.Test))
 	serve(s, "GET /deliveries", "List deliveries to webhooks", s.listDeliveries)
 	serve(s, "POST /deliveries/{id}/resend", "Send a delivery again", byNumber(s.core.Webhooks.Resend))

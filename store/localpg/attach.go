@@ -2,9 +2,7 @@ package localpg
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 
 	"tenure/core/rules/fault"
 )
@@ -30,7 +28,7 @@ func RunningURL(dir string) string {
 func FindClient(program string, serverMajor int) (path string, err error) {
 	best := 0
 	for _, dir := range candidateFolders() {
-		major := clientVersion(filepath.Join(dir, program))
+		major := versionOf(filepath.Join(dir, program))
 		if major >= serverMajor && (best == 0 || major < best) {
 			best = major
 			path = filepath.Join(dir, program)
@@ -51,18 +49,7 @@ func FindClient(program string, serverMajor int) (path string, err error) {
 func NewestClient(program string) (path string, err error) {
 	newest := oldestVersion
 	for _, dir := range candidateFolders() {
-		newest = max(newest, clientVersion(filepath.Join(dir, program)))
+		newest = max(newest, versionOf(filepath.Join(dir, program)))
 	}
 	return FindClient(program, newest)
-}
-
-// clientVersion is a program's major version, or 0 if it is missing.
-func clientVersion(path string) int {
-	out, _ := exec.Command(path, "--version").Output()
-	match := versionPattern.FindSubmatch(out)
-	if match == nil {
-		return 0
-	}
-	major, _ := strconv.Atoi(string(match[1])) // the pattern has only digits
-	return major
 }

@@ -95,7 +95,7 @@ func installCommand(goos, major string) string {
 func installations() iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
 		for _, dir := range candidateFolders() {
-			if version, ok := versionIn(dir); ok && !yield(dir, version) {
+			if version := versionIn(dir); version > 0 && !yield(dir, version) {
 				return
 			}
 		}
@@ -121,18 +121,21 @@ func candidateFolders() []string {
 	return dirs
 }
 
-func versionIn(dir string) (major int, ok bool) {
+// versionIn is the major version of the server programs in a folder, or 0 if it lacks them.
+func versionIn(dir string) int {
 	if _, err := os.Stat(filepath.Join(dir, "initdb")); err != nil {
-		return 0, false
+		return 0
 	}
-	out, err := exec.Command(filepath.Join(dir, "postgres"), "--version").Output()
-	if err != nil {
-		return 0, false
-	}
+	return versionOf(filepath.Join(dir, "postgres"))
+}
+
+// versionOf is a program's major version, or 0 if it does not run.
+func versionOf(path string) int {
+	out, err := exec.Command(path, "--version").Output()
 	match := versionPattern.FindSubmatch(out)
-	if match == nil {
-		return 0, false
+	if err != nil || match == nil {
+		return 0
 	}
-	major, err = strconv.Atoi(string(match[1]))
-	return major, err == nil
+	major, _ := strconv.Atoi(string(match[1])) // the pattern has only digits
+	return major
 }

@@ -258,10 +258,10 @@ func Benchmark(report tasks.BenchmarkReport) templ.Component {
 	})
 }
 
-// matrixLayout lists a matrix's agents and its columns, which have no agent.
 // matrixCells holds the cells of a benchmark's matrix, each under the filter that lists its results.
 type matrixCells map[benchmark.ResultFilter]benchmark.MatrixCell
 
+// matrixLayout lists a matrix's agents and its columns, which have no agent.
 func matrixLayout(report tasks.BenchmarkReport) (agents []string, columns []benchmark.ResultFilter, cells matrixCells) {
 	cells = matrixCells{}
 	for _, cell := range report.Matrix {

@@ -162,27 +162,18 @@ func overviewSections(overview weekly.Overview) (measures, leaders reportSection
 		cells := []string{line.label, line.now, line.before, line.change}
 		measures.rows = append(measures.rows, reportRow{evidence: line.path, query: line.query, cells: cells})
 	}
-	leaders = tabulate(
-		reportSection{title: "The best agents", heads: []string{"Agent", "#Success", "#95% interval", "#Per success"}},
-		overview.Leaders,
-		func(row harness.ResultsRow) ([]any, []string) {
-			success := ui.Percent(&row.SuccessRate)
-			if row.IsOnlyClaimed() {
-				success += " claimed"
-			}
-			return []any{
-					"agents",
-					row.Agent,
-				}, []string{
-					row.Agent,
-					success,
-					ui.Range(&row.Interval),
-					ui.Money(row.CostPerSuccessUSD),
-				}
-		},
-	)
+	leaders = reportSection{title: "The best agents", heads: []string{"Agent", "#Success", "#95% interval", "#Per success"}}
+	leaders = tabulate(leaders, overview.Leaders, leaderRow)
 	if anyEvenedOut(overview.Leaders) {
 		leaders.note = "Ranked like for like, which allows for an easier or harder mix of work."
 	}
 	return measures, leaders
+}
+
+func leaderRow(row harness.ResultsRow) ([]any, []string) {
+	success := ui.Percent(&row.SuccessRate)
+	if row.IsOnlyClaimed() {
+		success += " claimed"
+	}
+	return []any{"agents", row.Agent}, []string{row.Agent, success, ui.Range(&row.Interval), ui.Money(row.CostPerSuccessUSD)}
 }

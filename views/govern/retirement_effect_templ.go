@@ -189,7 +189,7 @@ func effectVerdict(effect pruning.Effect) string {
 	}
 	verdict := "No saving is measured. " + effect.Unmeasured
 	if effect.CostChangeUSD != nil {
-		verdict = moved("The team's cost per episode", effect.CostChangeUSD, inDollars)
+		verdict = moved("The team's cost per episode", effect.CostChangeUSD, stats.Dollars)
 	}
 	if effect.SuccessChange != nil {
 		verdict += " " +
@@ -201,13 +201,13 @@ func effectVerdict(effect pruning.Effect) string {
 
 func savingSentence(ctx context.Context, retirement retire.MeasuredRetirement) string {
 	effect := retirement.Effect
-	saved, interval := estimateTexts(effect.SavedUSD, inDollars, "")
+	saved, interval := estimateTexts(effect.SavedUSD, stats.Dollars, "")
 	sentence := fmt.Sprintf("Over the team's %s since, that is a saving of %s (%s)", ui.Plural(effect.EpisodesSince, "episode"),
 		saved, interval)
 	if retirement.RestoredAt != nil {
 		return sentence + ". It stopped counting on " + ui.Date(ctx, *retirement.RestoredAt) + ", when the agent was restored."
 	}
-	sentence += ", or " + inDollars(effect.MonthlySavingUSD.Value) + " a month."
+	sentence += ", or " + stats.Dollars(effect.MonthlySavingUSD.Value) + " a month."
 	if retirement.ExpectedUSD != nil {
 		sentence += " The request expected " + ui.Money(retirement.ExpectedUSD) + "."
 	}
@@ -321,13 +321,11 @@ func signedPoints(share float64) string {
 	return ui.Signed(100*share, 1)
 }
 
-func inDollars(usd float64) string { return ui.Money(&usd) }
-
 func signedDollars(usd float64) string {
 	if usd > 0 {
-		return "+" + inDollars(usd)
+		return "+" + stats.Dollars(usd)
 	}
-	return inDollars(usd)
+	return stats.Dollars(usd)
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -110,7 +110,7 @@ func savingFigure(label string, usd *stats.Estimate) ui.Figure {
 	if usd == nil {
 		return ui.Figure{Label: label, Value: stats.NotReported, Note: "no retirement gives this figure"}
 	}
-	value, interval := estimateTexts(usd, inDollars, "")
+	value, interval := estimateTexts(usd, stats.Dollars, "")
 	return ui.Figure{Label: label, Value: value, Note: "95% interval " + interval}
 }
 
@@ -257,7 +257,7 @@ func retirementsCard(retirements []retire.MeasuredRetirement) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = estimateCell(retirement.Effect.SavedUSD, inDollars, "").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = estimateCell(retirement.Effect.SavedUSD, stats.Dollars, "").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -267,7 +267,7 @@ func retirementsCard(retirements []retire.MeasuredRetirement) templ.Component {
 								return templ_7745c5c3_Err
 							}
 						} else {
-							templ_7745c5c3_Err = estimateCell(retirement.Effect.MonthlySavingUSD, inDollars, "").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = estimateCell(retirement.Effect.MonthlySavingUSD, stats.Dollars, "").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
@@ -329,7 +329,8 @@ func monthsCard(months []pruning.TeamMonth) templ.Component {
 		cells := map[[2]string]pruning.TeamMonth{}
 		heads := []string{"Team"}
 		for _, month := range months {
-			cells[[2]string{month.Team, month.Month}], teams = month, append(teams, month.Team)
+			cells[[2]string{month.Team, month.Month}] = month
+			teams = append(teams, month.Team)
 			if !slices.Contains(columns, month.Month) {
 				columns = append(columns, month.Month)
 				heads = append(heads, "#"+monthLabel(month.Month))
@@ -376,7 +377,7 @@ func monthsCard(months []pruning.TeamMonth) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(team)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 108, Col: 41}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 109, Col: 41}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -448,7 +449,7 @@ func monthCell(month pruning.TeamMonth) templ.Component {
 		var templ_7745c5c3_Var16 string
 		templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.CountOf(month.Passed, month.Episodes) + " episodes succeeded").Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 124, Col: 92}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 125, Col: 92}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var16)
 		if templ_7745c5c3_Err != nil {
@@ -470,7 +471,7 @@ func monthCell(month pruning.TeamMonth) templ.Component {
 			var templ_7745c5c3_Var17 string
 			templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Money(month.CostPerSuccessUSD))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 127, Col: 63}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 128, Col: 63}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 			if templ_7745c5c3_Err != nil {
@@ -494,7 +495,7 @@ func monthCell(month pruning.TeamMonth) templ.Component {
 			var templ_7745c5c3_Var18 string
 			templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(ui.CountOf(month.Episodes-month.Priced, month.Episodes))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 132, Col: 85}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/govern/savings.templ`, Line: 133, Col: 85}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 			if templ_7745c5c3_Err != nil {

@@ -36,7 +36,7 @@ func latestResult(course curriculum.CourseReport) curriculum.StepResult {
 
 func courseTone(course curriculum.CourseReport) ui.Tone {
 	latest := latestResult(course)
-	// its standing holds it back
+	// A step that is passed comes again while the agent's standing is too low for the next.
 	if latest.Outcome == curriculum.Passed && course.NextStep != nil && *course.NextStep == latest.Step {
 		return ui.Warn
 	}

@@ -118,7 +118,7 @@ type sampleList struct {
 	path    []string
 	keys    []string
 	episode func(sample object) (object, error)
-	// refine adds what the first release did not read. It may be nil.
+	// refine adds what must not change a row's id. It may be nil.
 	refine func(rec *record)
 	// beside reads or passes the value of any other key. It may be nil.
 	beside func(s *scanner, key string)
