@@ -56,6 +56,18 @@ func verification(a *apptest.App, agent, fields string) string {
 	return a.Admin.Get("/agents/" + agent + "/verification").Get(fields).Raw
 }
 
+func TestAnAgentsPageGivesEveryReasonWhyAReviewerWouldDecide(t *testing.T) {
+	t.Parallel()
+	a := newSeededApp(t)
+	a.AgentToken("quiet").Report(apptest.Flawless("quiet", 100, object{"confidence": nil}))
+
+	page := a.Admin.Page("/agents/quiet?level=supervised").Text()
+	assert.Contains(t, page, "No spot check counts yet")
+	assert.Contains(t, page, "states no confidence")
+	assert.Contains(t, page, "Aim for intern instead")
+	assert.Contains(t, page, "No exams yet", "the level is no filter of the timeline")
+}
+
 func TestMadeUpSuccessesWaitForAReviewer(t *testing.T) {
 	t.Parallel()
 	a := newSeededApp(t)
