@@ -95,7 +95,7 @@ func retentionCard(retention fleet.Retention) templ.Component {
 						Name:  "mask_secrets",
 						Label: "Keys, passwords and card numbers",
 						Value: strconv.FormatBool(retention.MaskSecrets),
-						Hint:  "In new episodes, traces and tasks. Rules see them first.",
+						Hint:  "In new episodes, spans and tasks, but not in runs of suites. Rules see them first.",
 					}, []ui.Option{{Value: "true", Label: "Mask them"}, {Value: "false", Label: "Store them as they come"}}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -18,6 +18,7 @@ type Template struct {
 	// Severity is what a violation has unless another is chosen.
 	Severity fleet.Severity `json:"severity,omitempty"`
 	Blanks   []Blank        `json:"blanks"`
+	Hint     string         `json:"hint,omitempty"`
 
 	// name and when hold each blank as {key}.
 	name, when string
@@ -48,6 +49,7 @@ func Templates(episodes []fleet.Episode) []Template {
 		{
 			Key: "finished", Title: "Finished without an error", Then: fleet.MarksSuccess,
 			name: "Finished without an error", when: `error == "" && metadata.paused != true`,
+			Hint: `Tick "A tool failed" too, or a run is a success though one of its tools failed or was denied.`,
 		},
 		{
 			Key: "tool_failed", Title: "A tool failed", Then: fleet.MarksFailure,

@@ -75,7 +75,7 @@ func Default() Settings {
 // Approvals governs the queue of decisions and the inbox.
 type Approvals struct {
 	ApprovalExpiryDays int `json:"approval_expiry_days" minimum:"1" maximum:"365" doc:"Days that a request waits for a decision before it expires."`
-	SilentAfterDays    int `json:"silent_after_days" minimum:"1" maximum:"365" doc:"Days without an episode after which the inbox calls an active agent silent."`
+	SilentAfterDays    int `json:"silent_after_days" minimum:"1" maximum:"365" doc:"Days without an episode after which the inbox calls an active agent silent. One whose last episode was imported is not."`
 
 	PermissionRate float64 `json:"permission_rate" minimum:"0.5" maximum:"1" doc:"The share of approvals that has to be assured before the inbox proposes letting an agent take an action without asking. At 1 it never does."`
 }
