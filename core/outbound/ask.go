@@ -128,7 +128,7 @@ func providerMessage(reply []byte) string {
 func (c *conversation) trace() evaluation.CallTrace {
 	trace := evaluation.CallTrace{
 		Request:   c.last.Sent,
-		Reply:     fleet.Clip(string(c.last.Body), maxTracedCharacters),
+		Reply:     secrets.Clip(string(c.last.Body), maxTracedCharacters),
 		StartedAt: c.last.SentAt,
 		LatencyMS: milliseconds(c.last.Elapsed),
 	}

@@ -119,6 +119,9 @@ func (c *Comparison) findFlips(tx *store.Tx, page listing.Request) error {
 	}
 	for i := range c.Items {
 		c.Items[i].Scenario = scenarios[ids[i]]
+		if err := maskForReader(tx, &c.Items[i].ScenarioFlip); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -125,7 +125,15 @@ func (s Runs) Report(
 			return report, err
 		}
 		report.Outcomes, err = tx.Runs().Outcomes(report.Run, filter, page)
-		return report, err
+		if err != nil {
+			return report, err
+		}
+		for _, outcome := range report.Outcomes.Items {
+			if err := maskForReader(tx, outcome.Answer); err != nil {
+				return report, err
+			}
+		}
+		return report, nil
 	})
 }
 
@@ -154,7 +162,15 @@ func (s Runs) Traces(
 			return traces, err
 		}
 		traces.Page, err = tx.Runs().Traces(id, filter, page)
-		return traces, err
+		if err != nil {
+			return traces, err
+		}
+		for i := range traces.Items {
+			if err := maskForReader(tx, &traces.Items[i]); err != nil {
+				return traces, err
+			}
+		}
+		return traces, nil
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"tenure/core/rules/fleet"
+	"tenure/core/rules/secrets"
 )
 
 // fold drops what people vary in a name: letter case, spacing and punctuation.
@@ -42,7 +43,7 @@ func nearest(name string, known []string) string {
 	return best
 }
 
-// excerpt makes the sender's text short and safe enough for a message.
+// excerpt makes the sender's text short and safe enough for a message, which may be stored.
 func excerpt(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -52,7 +53,7 @@ func excerpt(text string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, fleet.Shorten(text, 60))
+	}, secrets.Mask(secrets.Clip(text, 60)))
 }
 
 // quoted lists the first few names, for a message.
