@@ -32,6 +32,11 @@ DIST_DIR ?= bin/dist
 DIST_BUILD ?= env CGO_ENABLED=0 go build -trimpath
 # templ's output nests closures, which inlining copies at each level. Without it, the views compile several times faster.
 export GOFLAGS += -gcflags=tenure/views/...=-l
+# The compiler collects garbage less often, and tests leave vet to make lint. Each test copies a database, which is
+# quicker in memory, if 4 GB of it are free and tests may run their scripts there.
+IN_MEMORY = $(shell grep -qs '/dev/shm .*noexec' /proc/mounts || \
+	df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 4000000 { print "TMPDIR=/dev/shm" }')
+QUICK_TEST = GOGC=300 GOTMPDIR=$${TMPDIR:-/tmp} $(IN_MEMORY) go test -vet=off $(TEST_FLAGS)
 
 .PHONY: run build dist generate manual screenshots prices test test-race test-faults test-upgrade test-browser test-otel test-frameworks test-tools test-promptfoo test-vector test-lora test-recall test-model conformance bench bench-peers format lint lint-python lint-js check-generated tools postgres pgbouncer chromium curl python3
 
@@ -42,7 +47,7 @@ run: build postgres ## Build, and serve with the demo workspace
 build: ## Build bin/tenure
 	@[ -f bin/tenure ] || echo "The first build downloads the libraries and compiles them: about 3 minutes on 2 cores. Later ones take seconds."
 	@[ -f bin/tenure ] || { echo "1 of 2: downloading" && go list -deps ./cmd/tenure 2>&1 >/dev/null | sed '/^go: downloading/d' && echo "2 of 2: compiling"; }
-	go build -o bin/tenure ./cmd/tenure
+	GOGC=300 go build -o bin/tenure ./cmd/tenure
 
 dist: ## Build an archive for each of PLATFORMS, with licences and checksums
 	DIST_BUILD='$(DIST_BUILD)' .ci/dist $(DIST_DIR) $(VERSION) $(PLATFORMS)
@@ -64,7 +69,7 @@ prices: python3 ## Refresh the list prices and their licence, from the newest ge
 	go test ./core/rules/listprice
 
 test: postgres curl python3 ## Run the tests, on a private Postgres; with AREA=levels, only those of core/levels
-	go test $(TEST_FLAGS) $(if $(AREA),./core/$(AREA)/...,./...)
+	$(QUICK_TEST) $(if $(AREA),./core/$(AREA)/...,./...)
 
 # The packages whose tests start the whole app.
 APP_TESTS := ./handlers $(patsubst %/main_test.go,./%,$(wildcard core/*/main_test.go))
@@ -72,8 +77,8 @@ APP_TESTS := ./handlers $(patsubst %/main_test.go,./%,$(wildcard core/*/main_tes
 # All tests, under the race detector, would take half of CI's time. So it runs those of the app whose names end in _Race,
 # which apptest.Together insists on.
 test-race: postgres ## Run the tests of concurrent code with the race detector
-	go test $(TEST_FLAGS) -race ./core/outbound ./store/...
-	go test $(TEST_FLAGS) -race -run '_Race$$' $(APP_TESTS)
+	$(QUICK_TEST) -race ./core/outbound ./store/...
+	$(QUICK_TEST) -race -run '_Race$$' $(APP_TESTS)
 
 # Its archive is compiled as the tests are, so that it only has to be linked. Its tests mostly wait, so all run at once.
 test-faults: postgres pgbouncer $(PGVECTOR_DIR)/bin/postgres ## Kill servers and Postgres under load, stall a tenant, restore a backup, send over-limit input, and run the archive
