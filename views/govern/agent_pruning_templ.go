@@ -80,7 +80,7 @@ func AgentPruning(agent fleet.Agent, assessment pruning.Assessment, waiting []ap
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = PruneCase(assessment).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = PruneCase(assessment, false).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -83,7 +83,11 @@ func (s *scan) redundancy(m *member, best match) Signal {
 
 // overlap fires when one teammate has nearly the same skills and could take nearly all of the agent's tasks.
 func (s *scan) overlap(m *member, best match) SignalTest {
-	similar := stats.NewCheck("Overlap in skills", &best.similarity, stats.IsAtLeast, s.RedundancyThreshold, stats.Share)
+	compared := "skill"
+	if len(m.Skills) == 0 {
+		compared = "task type"
+	}
+	similar := stats.NewCheck("Overlap in "+compared+"s", &best.similarity, stats.IsAtLeast, s.RedundancyThreshold, stats.Share)
 	tasks := m.workTasks()
 	switch {
 	case len(s.members) < 2:
@@ -91,14 +95,14 @@ func (s *scan) overlap(m *member, best match) SignalTest {
 	case len(m.profile.skills) == 0:
 		return untested("overlap", "It needs declared skills, or tasks whose types stand in for them.")
 	case best.teammate == nil:
-		return tested("overlap", "No teammate shares a skill with it.", similar)
+		return tested("overlap", "No teammate shares a "+compared+" with it.", similar)
 	case tasks == 0:
 		window := stats.Plural(s.PruningWindowDays, "day")
 		return untested("overlap", "It needs tasks in the last "+window+", to tell whether a teammate could take them.")
 	}
 	coverage := stats.Ratio(best.covered, tasks)
 	covers := stats.NewCheck("Tasks that teammate could take", coverage, stats.IsAtLeast, s.RedundancyCoverage, stats.Share)
-	summary := fmt.Sprintf("Its skills overlap %s with those of %s, which has the skills and the standing for %s of its %s.",
-		similar.ObservedText(), best.teammate.Name, stats.Whole(best.covered), stats.Plural(tasks, "task"))
+	summary := fmt.Sprintf("Its %ss overlap %s with those of %s, which could take %s of its %s.",
+		compared, similar.ObservedText(), best.teammate.Name, stats.Whole(best.covered), stats.Plural(tasks, "task"))
 	return tested("overlap", summary, similar, covers)
 }

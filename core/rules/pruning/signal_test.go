@@ -72,6 +72,8 @@ func TestTaskTypesStandInForSkills(t *testing.T) {
 	}
 	assert.Equal(t, Fired, team.verdict(t, 0).Signals[2].State)
 	assert.Equal(t, NotFired, team.verdict(t, 2).Signals[2].State)
+	assert.Contains(t, team.verdict(t, 0).Signals[2].Summary, "Its task types overlap 100.0% with those of x1")
+	assert.Contains(t, team.verdict(t, 2).Signals[2].Summary, "No teammate shares a task type")
 }
 
 func TestBudgetFiresForTheWeakestUnderPressure(t *testing.T) {
