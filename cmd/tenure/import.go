@@ -45,6 +45,7 @@ func importCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Set, "set", nil, "give a field one value in every row, as `FIELD=VALUE`")
 	flags.StringArrayVar(&options.Unit, "unit", nil, "the unit of a field's column, as `FIELD=UNIT`, such as latency_ms=s")
 	flags.StringArrayVar(&options.Success, "success", nil, "an outcome's `VALUE` that means success; any not given is a failure")
+	flags.StringArrayVar(&options.Unscored, "unscored", nil, "an outcome's `VALUE` that is not scored, such as pending")
 	flags.BoolVar(&options.KeepClashes, "keep-clashes", false, "store a row whose id is that of other work, under a longer id")
 	flags.StringVar(&options.Zone, "zone", "", "the `ZONE` of times that name none (default: the workspace's)")
 	flags.StringVar(&options.DateOrder, "date-order", "", "`dmy|mdy`, to settle 03/04/2026")

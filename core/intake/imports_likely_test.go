@@ -52,3 +52,23 @@ func TestNoMatchIsOfferedThatIsDoubtfulOrWouldStoreRowsAgain(t *testing.T) {
 	importText(a, file, "")
 	assert.False(t, offers(file, ""))
 }
+
+func TestAResultInATeamsOwnWordsIsOfferedAsSuccess(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	path := a.Admin.Stage("agent,Invoice #,Result,Time taken (mins)\nada,1,Sorted,2\nbo,1,Redo,3\nada,2,Sorted,1\nbo,2,,1\n")
+	first := a.Admin.Page(path + "/preview")
+	assert.Contains(t, first.Text(), "No matched column says whether the work succeeded")
+	assert.Contains(t, first.Text(), "give them a task type")
+
+	_, query, _ := strings.Cut(first.HTML().Find("#accept-matches").AttrOr("href", ""), "?")
+	matched := a.Admin.Page(path + "/preview?" + query)
+	assert.Contains(t, matched.Text(), "Which outcomes mean success?")
+	assert.NotContains(t, matched.Text(), "whether the work succeeded")
+
+	query += "&success=Sorted&set.task_type=invoices"
+	assert.NotContains(t, a.Admin.Page(path+"/preview?"+query).Text(), "give them a task type")
+	a.Admin.ImportThroughPages("agent,Invoice #,Result,Time taken (mins)\nada,1,Sorted,2\n", query)
+	assert.JSONEq(t, `["1",true,120000,"invoices"]`,
+		a.Admin.Get("/episodes").Get("items.0.[task_id,success,latency_ms,task_type]").Raw)
+}

@@ -34,13 +34,13 @@ func TestAnUploadIsPreviewedMatchedAndStored(t *testing.T) {
 	assert.Contains(t, operator.Page(path+"/preview?map.agent=llm&set.score=7").Text(), "Score must be from 0 to 1")
 
 	matched := operator.Page(path + "/preview?map.agent=llm&map.success=correct")
-	for _, text := range []string{"3 episodes of 2 agents can be stored, and 1 row would be refused", "does not say whether a person had to step in", "passed over: note"} {
+	for _, text := range []string{"3 episodes of 2 agents can be stored, and 1 row would be refused", "says whether a person had to step in", "passed over: note"} {
 		assert.Contains(t, matched.Text(), text)
 	}
 	assert.NotContains(t, matched.Text(), "set it to")
 	assert.Equal(t, 1, matched.HTML().Find(`main a[href="/w/default/rules"]`).Length())
 	settled := operator.Page(path + "/preview?map.agent=llm&map.success=correct&set.human_intervention_required=false")
-	assert.NotContains(t, settled.Text(), "does not say whether a person had to step in")
+	assert.NotContains(t, settled.Text(), "says whether a person had to step in")
 	assert.Equal(t, "scoutYes0.9No", settled.HTML().Find("#sample tbody tr").First().Text())
 	assert.Zero(t, a.Admin.Get("/episodes").Get("total").Int())
 

@@ -53,6 +53,40 @@ func TestAMisspeltSuccessValueStoresNothing(t *testing.T) {
 	assert.Equal(t, "3 of 5", rateOf(a, "ada"))
 }
 
+func TestAnOutcomeCanBeLeftUnscored(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	const choices = "success=closed&unscored=RESOLVED&unscored=Escalated,+twice"
+	preview := a.Admin.Page(a.Admin.Stage(wordySheet) + "/preview?" + choices)
+	assert.Contains(t, preview.Text(), `These outcomes count as failures: "Failed".`)
+	assert.Contains(t, preview.Text(), `These outcomes are not scored: "Escalated, twice", "Resolved".`)
+	assert.Equal(t, 2, preview.HTML().Find(`input[name="unscored"][checked]`).Length())
+	a.Admin.ImportThroughPages(wordySheet, choices)
+	assert.Equal(t, "2 of 3", rateOf(a, "ada"))
+
+	const usualWords = "agent,success\nbo,yes\nbo,no\nbo,pending\n"
+	assert.Contains(t, importText(a, usualWords, "success=yes&unscored=Yes").Raw, "cannot both mean success")
+	assert.EqualValues(t, 3, importText(a, usualWords, "unscored=pending").Get("import.accepted").Int())
+	assert.Equal(t, "1 of 2", rateOf(a, "bo"))
+}
+
+func TestAHeadingIsPassedOverButABrokenRowIsNot(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	preview := func(rows string) string {
+		return a.Admin.Page(a.Admin.Stage("timestamp,agent,success\n2025-11-30,ada,yes\n"+rows) + "/preview").Text()
+	}
+	for _, heading := range []string{"December,,\n", "December\n"} {
+		text := preview(heading + "2025-12-01,ada,no\n")
+		assert.Contains(t, text, "2 episodes of 1 agent can be stored.")
+		assert.Contains(t, text, "Line 3 is a heading, and is not read.")
+		assert.NotContains(t, text, "success rate may")
+	}
+	for _, broken := range []string{"2025-12-0", "December,ada,\n", ",,no\n"} {
+		assert.Contains(t, preview(broken), "1 row would be refused", broken)
+	}
+}
+
 const twoSpellings = "agent,task_id,success\nAtlas,1,yes\natlas,2,no\nBirch,1,yes\nATLAS,3,yes\n"
 
 func TestLetterCaseMakesNoNewAgent(t *testing.T) {
@@ -97,4 +131,15 @@ func TestAColumnThatAFileLacksIsNotReportedRatherThanFailed(t *testing.T) {
 	assert.Contains(t, rows.Filter(`:contains("silent")`).Text(), "Compliance not reported")
 	assert.Contains(t, rows.Filter(`:contains("unruly")`).Text(), "Would fail: compliance")
 	assert.Contains(t, rows.Filter(`:contains("kind")`).Text(), "Autonomy not reported")
+}
+
+func TestARefusedRowsReasonHoldsNoSecret(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	file := "agent,success,score\nada,yes,1\nada,yes,4111 1111 1111 1111 x\nada,yes,sk-" + strings.Repeat("Ab1", 30) + "\n"
+	result := importText(a, file, "").Raw
+	assert.Contains(t, result, "[masked card]")
+	assert.Contains(t, result, "[masked key]")
+	assert.NotContains(t, result, "4111")
+	assert.NotContains(t, result, "Ab1")
 }

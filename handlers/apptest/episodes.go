@@ -67,9 +67,11 @@ func (c *Client) ImportThroughPages(content, query string) string {
 	path := c.Stage(content)
 	preview := c.Page(path + "/preview?" + query)
 	form := preview.Form()
-	form.Del("success") // Form takes a box whether or not it is ticked
-	for _, box := range preview.HTML().Find(`[name="success"][checked]`).EachIter() {
-		form.Add("success", box.AttrOr("value", ""))
+	for _, name := range []string{"success", "unscored"} {
+		form.Del(name) // Form takes a box whether or not it is ticked
+		for _, box := range preview.HTML().Find(`[name="` + name + `"][checked]`).EachIter() {
+			form.Add(name, box.AttrOr("value", ""))
+		}
 	}
 	reply := c.Submit(path+"/confirm", form)
 	require.Equal(c.App.T, http.StatusSeeOther, reply.Status, reply.Text())

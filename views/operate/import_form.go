@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"tenure/core/formats/importer"
@@ -17,6 +18,9 @@ const noColumn = "(none)"
 // ImportForm is the preview's form: map.FIELD, set.FIELD, unit.FIELD, and the other importer.Choices by name.
 // It holds only what is filled in.
 type ImportForm struct{ values url.Values }
+
+// outcomeLists are the choices that take several values.
+var outcomeLists = []string{"success", "unscored"}
 
 // ReadImportForm picks the form out of a request's values. zone applies if they name none.
 func ReadImportForm(sent url.Values, zone string) ImportForm {
@@ -30,8 +34,10 @@ func ReadImportForm(sent url.Values, zone string) ImportForm {
 			values.Set(name, sent.Get(name))
 		}
 	}
-	if len(sent["success"]) > 0 {
-		values["success"] = sent["success"]
+	for _, name := range outcomeLists {
+		if len(sent[name]) > 0 {
+			values[name] = sent[name]
+		}
 	}
 	return ImportForm{values}
 }
@@ -44,6 +50,7 @@ func (f ImportForm) Choices() importer.Choices {
 		Decimal:   f.values.Get("decimal"),
 	}
 	choices.Success = f.values["success"]
+	choices.Unscored = f.values["unscored"]
 	choices.Encoding = f.values.Get("encoding")
 	choices.Sheet = f.values.Get("sheet")
 	choices.Scorer = f.values.Get("scorer")
@@ -66,12 +73,23 @@ func (f ImportForm) Choices() importer.Choices {
 
 // Digest is a hash of the choices. The preview's form carries it, so that only choices that were previewed can be confirmed.
 func (f ImportForm) Digest() string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(f.values.Encode())))
+	choices := maps.Clone(f.values)
+	for _, name := range outcomeLists { // the page sends these back in the file's order and spelling
+		var outcomes []string
+		for _, outcome := range choices[name] {
+			outcomes = append(outcomes, strings.ToLower(outcome))
+		}
+		slices.Sort(outcomes)
+		choices[name] = slices.Compact(outcomes)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(choices.Encode())))
 }
 
 func (f ImportForm) column(field string) string { return f.values.Get("map." + field) }
 
 func (f ImportForm) constant(field string) string { return f.values.Get("set." + field) }
+
+func (f ImportForm) explainsOutcomes() bool { return f.values.Has("success") || f.values.Has("unscored") }
 
 // leavesOpen reports whether no choice speaks of a match's field. A preview whose choices failed was read without them.
 func (f ImportForm) leavesOpen(match importer.LikelyMatch) bool {

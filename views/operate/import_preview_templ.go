@@ -228,7 +228,7 @@ func ImportPreview(preview intake.Preview, form ImportForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = previewRemarks(preview).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = previewRemarks(preview, form).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -401,7 +401,7 @@ func successFigure(successes, scored int) ui.Figure {
 }
 
 // previewRemarks holds what is worth knowing, and does not keep the file from being imported.
-func previewRemarks(preview intake.Preview) templ.Component {
+func previewRemarks(preview intake.Preview, form ImportForm) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -420,6 +420,13 @@ func previewRemarks(preview intake.Preview) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		remarks := slices.Concat(preview.Losses, preview.Notes, preview.Lookalikes(preview.Format))
 		gaps := preview.Gaps(preview.Coverage)
+		if len(preview.Outcomes) > 0 && !form.explainsOutcomes() { // the file has outcomes, and the page asks what they mean
+			gaps = shared.Where(gaps, func(gap importer.Gap) bool { return gap.Field != "success" })
+		}
+		hasTaskType := cmp.Or(preview.Mapping["task_type"], form.constant("task_type")) != ""
+		if len(preview.Agents) > 1 && !hasTaskType {
+			remarks = append(remarks, "to see these rows alone on the leaderboard, give them a task type below")
+		}
 		if len(remarks)+len(gaps) > 0 {
 			templ_7745c5c3_Var11 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -441,7 +448,7 @@ func previewRemarks(preview intake.Preview) templ.Component {
 					var templ_7745c5c3_Var12 string
 					templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Sentence(forPage(remark)))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 178, Col: 37}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 185, Col: 37}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 					if templ_7745c5c3_Err != nil {
@@ -464,7 +471,7 @@ func previewRemarks(preview intake.Preview) templ.Component {
 					var templ_7745c5c3_Var13 string
 					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(gapSentence(preview, gaps))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 182, Col: 33}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 189, Col: 33}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 					if templ_7745c5c3_Err != nil {
@@ -482,7 +489,7 @@ func previewRemarks(preview intake.Preview) templ.Component {
 						var templ_7745c5c3_Var14 string
 						templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "rules")).ResolveURL(ctx)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 184, Col: 63}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 191, Col: 63}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 						if templ_7745c5c3_Err != nil {
@@ -524,7 +531,11 @@ func gapSentence(preview intake.Preview, gaps []importer.Gap) string {
 		}
 		phrases = append(phrases, phrase)
 	}
-	return fmt.Sprintf("This file does not say %s. The exam needs that in %s of episodes.",
+	lead := "This file does not say"
+	if len(preview.PassedOver) > 0 { // one of those columns may say it
+		lead = "No matched column says"
+	}
+	return fmt.Sprintf("%s %s. The exam needs that in %s of episodes.", lead,
 		english.OxfordWordSeries(phrases, "or"), ui.Percent(&preview.Coverage))
 }
 

@@ -17,6 +17,7 @@ type Choices struct {
 	Set       []string `json:"set,omitempty" query:"set,explode" doc:"FIELD=VALUE, for every row"`
 	Unit      []string `json:"unit,omitempty" query:"unit,explode" doc:"FIELD=UNIT, such as latency_ms=s or confidence=percent"`
 	Success   []string `json:"success,omitempty" query:"success,explode" doc:"The outcomes that mean success; any other is then a failure"`
+	Unscored  []string `json:"unscored,omitempty" query:"unscored,explode" doc:"The outcomes that are not scored, such as pending"`
 	Zone      string   `json:"zone,omitempty" query:"zone" doc:"The zone of times that name none; the workspace's by default"`
 	DateOrder string   `json:"date_order,omitempty" query:"date_order" doc:"dmy or mdy"`
 	Decimal   string   `json:"decimal,omitempty" query:"decimal" doc:"point or comma"`
@@ -31,6 +32,7 @@ type Choices struct {
 func (c Choices) Options(zone *time.Location) (options Options, err error) {
 	options = Options{Agent: c.Agent, Zone: zone, DateOrder: c.DateOrder, Decimal: c.Decimal, Sheet: c.Sheet, Scorer: c.Scorer}
 	options.Success = c.Success
+	options.Unscored = c.Unscored
 	if c.Zone != "" {
 		options.Zone, err = time.LoadLocation(c.Zone)
 		if err != nil || c.Zone == "Local" {

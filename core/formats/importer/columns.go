@@ -18,6 +18,8 @@ type Column struct {
 	// Samples are its first few distinct values, shortened.
 	Samples []string `json:"samples"`
 	nested  bool
+	// repeats is set once one of the Samples has come again.
+	repeats bool
 }
 
 // columnSet holds the columns seen so far, in order.
@@ -69,10 +71,11 @@ func (s *columnSet) sample(values map[string]any, prefix string, depth int) {
 		if column == nil || value == nil {
 			continue
 		}
-		if len(column.Samples) < maxSamples {
-			if text := excerpt(asString(value)); !slices.Contains(column.Samples, text) {
-				column.Samples = append(column.Samples, text)
-			}
+		text := excerpt(asString(value))
+		if slices.Contains(column.Samples, text) {
+			column.repeats = true
+		} else if len(column.Samples) < maxSamples {
+			column.Samples = append(column.Samples, text)
 		}
 		if inner, ok := value.(map[string]any); ok && depth < maxColumnDepth {
 			s.sample(inner, column.Name+".", depth+1)

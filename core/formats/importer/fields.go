@@ -53,8 +53,12 @@ var fields = []field{
 	{"timestamp", "When it happened", into(readTime, func(r *report) *time.Time { return &r.Timestamp })},
 	{"agent_version", "The version of the agent", into(readLabel, func(r *report) *string { return &r.AgentVersion })},
 	{"model", "The model behind the agent", into(readLabel, func(r *report) *string { return &r.Model })},
-	{"task_type", "The kind of task", into(readLabel, func(r *report) *string { return &r.TaskType })},
-	{"task_id", "The task's key, shared by its trials", into(readLabel, func(r *report) *string { return &r.TaskID })},
+	{"task_type", "The kind of task; the leaderboard filters by it", into(readLabel, func(r *report) *string {
+		return &r.TaskType
+	})},
+	{"task_id", "The task's key, which lets agents be compared on the same tasks", into(readLabel, func(r *report) *string {
+		return &r.TaskID
+	})},
 	{"difficulty", "How hard the task was", into(readLabel, func(r *report) *string { return &r.Difficulty })},
 	{"required_skills", "The skills that the task needed", into(readNames, func(r *report) *[]string {
 		return &r.RequiredSkills

@@ -3,7 +3,6 @@ package importer
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -36,8 +35,8 @@ type File struct {
 	// outcomes are the first different values of the outcome's column. unreadOutcomes is set once one has refused its row.
 	outcomes       []string
 	unreadOutcomes bool
-	// totals counts the rows of totals, and firstTotals is the line of the first.
-	totals, firstTotals int
+	// totals and headings are the rows of a table that are no episodes.
+	totals, headings unreadRows
 	// idsByPosition is set once there are too many rows without ids to tell them by their values alone.
 	idsByPosition bool
 	// size and passed are in bytes, and line is that of the last row.
@@ -160,11 +159,14 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 				return
 			}
 			if errors.Is(rec.err, errTotals) {
-				f.totals++
-				f.firstTotals = cmp.Or(f.firstTotals, rec.line)
+				f.totals.add(rec.line)
 				continue
 			}
 			row := f.row(rec, ids)
+			if row.Err != nil && f.mayBeHeading(rec) {
+				f.headings.add(rec.line)
+				continue
+			}
 			f.line = row.Line
 			f.count(row)
 			if !yield(row, nil) {
@@ -172,6 +174,15 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 			}
 		}
 	}
+}
+
+// mayBeHeading reports a row such as "December": only its first cell is filled, and that is no agent or outcome.
+func (f *File) mayBeHeading(rec record) bool {
+	if rec.onlyColumn == "" {
+		return false
+	}
+	mapping := f.Mapping()
+	return rec.onlyColumn != mapping["agent"] && rec.onlyColumn != mapping["success"]
 }
 
 // holdsConversations reports whether the format records every tool call.

@@ -38,6 +38,8 @@ type record struct {
 	sample object
 	// notUTF8 marks a row with invalid bytes. A file refuses it, and a request keeps it with U+FFFD in their place.
 	notUTF8 bool
+	// onlyColumn names a table's first column, if the row is whole and fills no other.
+	onlyColumn string
 }
 
 // records ends with an error when the input cannot be read further.

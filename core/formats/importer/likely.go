@@ -16,6 +16,8 @@ type LikelyMatch struct {
 // headed matches a whole header, so that "Cost centre" and "Cost (€)" are not taken for a cost in dollars.
 func headed(words string) *regexp.Regexp { return regexp.MustCompile(`^(` + words + `)\??$`) }
 
+const timeUnits = `(ms|s|secs?|seconds|mins?|minutes)`
+
 // usualHeaders are in lower case, with spaces between words. A column goes to the first field that it fits.
 var usualHeaders = []struct {
 	field  string
@@ -24,13 +26,14 @@ var usualHeaders = []struct {
 	fits func(*Column) bool
 }{
 	{"agent", headed(`(bot|chatbot|assistant)( name)?|agent name`), nil},
-	{"success", headed(`resolved|solved|passed|pass|correct|succeeded|successful|result`), (*Column).holdsFlags},
+	{"success", headed(`resolved|solved|passed|pass|correct|succeeded|successful`), (*Column).holdsFlags},
+	{"success", headed(`result|verdict|(final|task) (result|outcome)`), (*Column).holdsOutcomes},
 	{"human_intervention_required", headed(`escalated|handed (over|off)`), (*Column).holdsFlags},
 	{"timestamp", headed(`date|day|time|when|date ?/? ?time|(created|started)( at)?`), (*Column).holdsTimes},
-	{"task_id", headed(`(ticket|task|case|issue)( ?#| id| no\.?| number)|ticket`), nil},
+	{"task_id", headed(`(ticket|task|case|issue|invoice|order)( ?#| id| no\.?| number)|ticket`), nil},
 	{"task_type", headed(`category|(ticket|case|issue) type`), nil},
 	{"cost_usd", headed(`(total )?(cost|spend)( ?\(?(\$|usd|cents)\)?)?`), nil},
-	{"latency_ms", headed(`latency|duration|(latency|duration|(response )?time)[ (]+(ms|s|secs?|seconds|mins?|minutes)\)?`), nil},
+	{"latency_ms", headed(`latency|duration|(latency|duration|(response )?time|time taken)[ (]+` + timeUnits + `\)?`), nil},
 }
 
 // LikelyMatches guesses which of the columns that feed nothing would feed the fields that have no column, in the file's
@@ -69,3 +72,6 @@ func (c *Column) holdsFlags() bool {
 		return err == nil && flag != nil
 	})
 }
+
+// holdsOutcomes tells a team's own words for an outcome, which come again, from the agent's answers.
+func (c *Column) holdsOutcomes() bool { return c.repeats || c.holdsFlags() }

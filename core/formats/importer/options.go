@@ -26,6 +26,8 @@ type Options struct {
 	// Success lists the values of the outcome's column that mean success, in any letter case. Any other is then a failure.
 	// Empty goes by words such as yes and failed.
 	Success []string
+	// Unscored lists the values of that column that are neither a success nor a failure, and read as an empty cell does.
+	Unscored []string
 	// Zone is that of times that name none. Nil is UTC.
 	Zone *time.Location
 	// DateOrder is DayFirst, MonthFirst, or empty to go by the file.
@@ -50,12 +52,15 @@ func (o Options) checked() (Options, error) {
 	o.Now = cmp.Or(o.Now, time.Now())
 	o.DateOrder = strings.ToLower(o.DateOrder)
 	o.Decimal = strings.ToLower(o.Decimal)
-	o.Success = slices.Clone(o.Success)
-	for i, text := range o.Success {
-		o.Success[i] = excerpt(strings.TrimSpace(text))
-	}
+	o.Success = asOutcomeValues(o.Success)
+	o.Unscored = asOutcomeValues(o.Unscored)
 	if slices.Contains(o.Success, "") {
 		return o, fault.InField("success", "cannot be empty: a row without an outcome is unscored")
+	}
+	for _, text := range o.Unscored {
+		if ContainsFold(o.Success, text) {
+			return o, fault.New(fault.Invalid, "the outcome %q cannot both mean success and be left unscored", text)
+		}
 	}
 	var err error
 	if o.Map, err = byField("map", o.Map); err != nil {

@@ -20,6 +20,14 @@ func (f *File) outcomeValue(value any) string {
 	return excerpt(text)
 }
 
+// asOutcomeValues spells what a user typed as outcomeValue does.
+func asOutcomeValues(typed []string) (values []string) {
+	for _, text := range typed {
+		values = append(values, excerpt(strings.TrimSpace(text)))
+	}
+	return values
+}
+
 // ContainsFold reports whether the list holds the text, in any letter case.
 func ContainsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(other string) bool { return strings.EqualFold(other, text) })
@@ -33,6 +41,9 @@ func (f *File) readOutcome(value any) (any, error) {
 	}
 	if len(f.outcomes) < maxOutcomeValues && !ContainsFold(f.outcomes, text) {
 		f.outcomes = append(f.outcomes, strings.Clone(text))
+	}
+	if ContainsFold(f.options.Unscored, text) {
+		return nil, nil
 	}
 	if len(f.options.Success) > 0 {
 		return ContainsFold(f.options.Success, text), nil
@@ -67,22 +78,30 @@ func (f *File) checkSuccessValues(head []byte) error {
 		excerpt(f.matches[at].columns[0]), quoted(f.options.Success))
 }
 
-// outcomesToChoose lists the column's values so far, if the user has said which mean success or needs to.
+// outcomesToChoose lists the column's values so far, if the user has said what some mean or needs to.
 func (f *File) outcomesToChoose() []string {
-	if len(f.options.Success) == 0 && !f.unreadOutcomes {
+	if len(f.options.Success)+len(f.options.Unscored) == 0 && !f.unreadOutcomes {
 		return nil
 	}
 	return f.outcomes
 }
 
-// outcomeNotes name the values that the user's choice has made failures.
-func (f *File) outcomeNotes() []string {
-	failures := slices.DeleteFunc(
-		slices.Clone(f.outcomes),
-		func(text string) bool { return ContainsFold(f.options.Success, text) },
-	)
-	if len(f.options.Success) == 0 || len(failures) == 0 {
-		return nil
+// outcomeNotes name the values that the user's choices have made failures, or left unscored.
+func (f *File) outcomeNotes() (notes []string) {
+	var failures, unscored []string
+	for _, text := range f.outcomes {
+		switch {
+		case ContainsFold(f.options.Unscored, text):
+			unscored = append(unscored, text)
+		case len(f.options.Success) > 0 && !ContainsFold(f.options.Success, text):
+			failures = append(failures, text)
+		}
 	}
-	return []string{fmt.Sprintf("these outcomes count as failures: %s", quoted(failures))}
+	if len(failures) > 0 {
+		notes = append(notes, fmt.Sprintf("these outcomes count as failures: %s", quoted(failures)))
+	}
+	if len(unscored) > 0 {
+		notes = append(notes, fmt.Sprintf("these outcomes are not scored: %s", quoted(unscored)))
+	}
+	return notes
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,7 +18,7 @@ type Summary struct {
 	Mapping    map[string]string `json:"mapping" doc:"The column of each field that is read from the file"`
 	PassedOver []string          `json:"passed_over" doc:"The columns that feed no field"`
 	Sheets     []string          `json:"sheets,omitempty" doc:"All sheets of a workbook"`
-	Outcomes   []string          `json:"outcomes,omitempty" doc:"The first values of the outcome's column, where the option success is given or needed"`
+	Outcomes   []string          `json:"outcomes,omitempty" doc:"The first values of the outcome's column, where success or unscored is given or needed"`
 	Tally
 	// Notes are those of the Warnings that say which part of the file is read.
 	Notes []string `json:"-"`
@@ -36,7 +37,8 @@ func (f *File) Summary(coverage float64) Summary {
 		notes = append(slices.Clip(notes), fmt.Sprintf("the header is on line %d, and what stands above it is not read",
 			t.headerLine))
 	}
-	notes = slices.Concat(notes, f.unitNotes(), f.outcomeNotes(), f.totalsNotes())
+	notes = slices.Concat(notes, f.unitNotes(), f.outcomeNotes(),
+		f.totals.notes("row of totals", "rows of totals"), f.headings.notes("heading", "headings"))
 	summary := Summary{
 		Format:     f.Format,
 		Mapping:    f.Mapping(),
@@ -55,14 +57,22 @@ func (f *File) Summary(coverage float64) Summary {
 	return summary
 }
 
-func (f *File) totalsNotes() []string {
-	switch f.totals {
+// unreadRows counts rows of one kind that are passed over. first is the line of the first.
+type unreadRows struct{ count, first int }
+
+func (u *unreadRows) add(line int) {
+	u.count++
+	u.first = cmp.Or(u.first, line)
+}
+
+func (u *unreadRows) notes(singular, plural string) []string {
+	switch u.count {
 	case 0:
 		return nil
 	case 1:
-		return []string{fmt.Sprintf("line %d is a row of totals, and is not read", f.firstTotals)}
+		return []string{fmt.Sprintf("line %d is a %s, and is not read", u.first, singular)}
 	}
-	return []string{fmt.Sprintf("%d rows of totals are not read, the first on line %d", f.totals, f.firstTotals)}
+	return []string{fmt.Sprintf("%d %s are not read, the first on line %d", u.count, plural, u.first)}
 }
 
 // Skim reads rows for the Summary alone, until they pass maxBytes, and reports whether it reached the end.

@@ -102,6 +102,9 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 		values:  make(map[string]any, len(t.names)),
 		notUTF8: !allUTF8(cells) || !allUTF8(t.header),
 	}
+	if ended && filledWidth(cells) == 1 && len(t.names) > 1 {
+		rec.onlyColumn = t.names[0]
+	}
 	switch short := len(cells) < filledWidth(t.header); {
 	case filledWidth(cells) > len(t.names):
 		rec.err = fault.New(fault.Invalid, "has %d cells, but the header has %d: put quotation marks around a cell that holds %q",
@@ -109,7 +112,7 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 	case short && (len(cells) == 1 || !ended):
 		rec.err = fault.New(fault.Invalid, "has %d of the header's %d cells: it is a note, or is cut off",
 			len(cells), filledWidth(t.header))
-	case !t.exported && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(excerpt(cells[0]))):
+	case !t.exported && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(fleet.Shorten(cells[0], 60))):
 		rec.err = errTotals
 	default:
 		for i, text := range cells[:min(len(cells), len(t.names))] {
