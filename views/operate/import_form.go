@@ -89,7 +89,9 @@ func (f ImportForm) column(field string) string { return f.values.Get("map." + f
 
 func (f ImportForm) constant(field string) string { return f.values.Get("set." + field) }
 
-func (f ImportForm) explainsOutcomes() bool { return f.values.Has("success") || f.values.Has("unscored") }
+func (f ImportForm) explainsOutcomes() bool {
+	return f.values.Has("success") || f.values.Has("unscored")
+}
 
 // leavesOpen reports whether no choice speaks of a match's field. A preview whose choices failed was read without them.
 func (f ImportForm) leavesOpen(match importer.LikelyMatch) bool {
