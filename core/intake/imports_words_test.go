@@ -82,6 +82,9 @@ func TestAHeadingIsPassedOverButABrokenRowIsNot(t *testing.T) {
 		assert.Contains(t, text, "Line 3 is a heading, and is not read.")
 		assert.NotContains(t, text, "success rate may")
 	}
+	inAgentColumn := a.Admin.Page(a.Admin.Stage("agent,success,cost_usd\nada,yes,1\nDecember,,\nada,,\n") + "/preview")
+	assert.Contains(t, inAgentColumn.Text(), "2 episodes of 1 agent can be stored.")
+	assert.Contains(t, inAgentColumn.Text(), "Line 3 is a heading")
 	for _, broken := range []string{"2025-12-0", "December,ada,\n", ",,no\n"} {
 		assert.Contains(t, preview(broken), "1 row would be refused", broken)
 	}

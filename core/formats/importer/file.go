@@ -163,7 +163,7 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 				continue
 			}
 			row := f.row(rec, ids)
-			if row.Err != nil && f.mayBeHeading(rec) {
+			if f.isHeading(rec, row) {
 				f.headings.add(rec.line)
 				continue
 			}
@@ -176,13 +176,17 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 	}
 }
 
-// mayBeHeading reports a row such as "December": only its first cell is filled, and that is no agent or outcome.
-func (f *File) mayBeHeading(rec record) bool {
+// isHeading reports a row such as "December": only its first cell is filled, and it would be refused or do nothing but
+// name a new agent. A lone outcome is no heading, since dropping it would move the rate.
+func (f *File) isHeading(rec record, row Row) bool {
 	if rec.onlyColumn == "" {
 		return false
 	}
 	mapping := f.Mapping()
-	return rec.onlyColumn != mapping["agent"] && rec.onlyColumn != mapping["success"]
+	if rec.onlyColumn == mapping["agent"] {
+		return f.tally.Agents[row.Report.Agent] == 0
+	}
+	return rec.onlyColumn != mapping["success"] && row.Err != nil
 }
 
 // holdsConversations reports whether the format records every tool call.

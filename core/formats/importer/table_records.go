@@ -102,7 +102,7 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 		values:  make(map[string]any, len(t.names)),
 		notUTF8: !allUTF8(cells) || !allUTF8(t.header),
 	}
-	if ended && filledWidth(cells) == 1 && len(t.names) > 1 {
+	if ended && filledWidth(cells) == 1 && len(t.names) > 2 { // of two cells, an empty one is merely not reported
 		rec.onlyColumn = t.names[0]
 	}
 	switch short := len(cells) < filledWidth(t.header); {

@@ -122,7 +122,7 @@ func TestSeveralSheets(t *testing.T) {
 
 func TestCellsThatHoldNoValue(t *testing.T) {
 	rows, err := read(workbook("", `name="Runs"`, grid("agent|latency_ms|timestamp", `a| t="e"><f>1/0</f><v>#DIV/0!</v>`, "",
-		`a| s="5"><v>0.001</v>`, "a||03/04/2026", `a| t="str"><f>""</f><v></v>`, `a||><v>46085.5</v>`)), Options{})
+		`a| s="5"><v>0.001</v>`, "a||03/04/2026", `a| t="str"><f>""</f><v></v>|2026-03-04`, `a||><v>46085.5</v>`)), Options{})
 	require.NoError(t, err)
 	assert.ErrorContains(t, rows[0].Err, `not "#DIV/0!"`)
 	assert.ErrorContains(t, rows[1].Err, "latency_ms: must be a number")
