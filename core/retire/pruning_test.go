@@ -178,6 +178,7 @@ func TestTheLeaderboardOffersToRetireAnAgentThatIsNoBetterThanACheaperTeammate(t
 	page := a.Admin.Page(a.Pending("org:prune"))
 	assert.Equal(t, "cheap", strings.TrimSpace(page.HTML().Find(`[aria-label="Who would take the work"] td`).Eq(2).Text()))
 	assert.Contains(t, page.Text(), "$1.00 → $0.25")
+	assert.Contains(t, page.Text(), "That would save about $0.7500 a task.", "one day's rows say nothing of a month")
 	assert.Contains(t, page.Text(), "not the grounds of this request")
 	assert.Contains(t, page.HTML().Find("details:not([open])").Text(), "Redundancy")
 	assert.NotContains(t, page.Text(), "no candidate")

@@ -12,6 +12,8 @@ import (
 
 const (
 	daysInMonth = 30
+	// minDaysForMonthly is the least work that is scaled to a month. A file without dates puts all of its rows on one day.
+	minDaysForMonthly = 7
 	// maxTakers bounds the teammates that are weighed for one part of the work, so that a scan grows with the team's size.
 	maxTakers = 10
 )
@@ -22,9 +24,10 @@ type Handover struct {
 	Successor string     `json:"successor,omitempty" doc:"The teammate that the request names to take the work"`
 	// Uncovered counts the tasks that no teammate could take.
 	Uncovered int `json:"uncovered"`
-	// MonthlySavingUSD is negative when the teammates cost more. It and QualityChange,
+	// The savings are negative when the teammates cost more. They and QualityChange,
 	// the change in the mean quality of this work, are nil unless known for every task.
-	MonthlySavingUSD *float64 `json:"monthly_saving_usd"`
+	TaskSavingUSD    *float64 `json:"task_saving_usd" doc:"For one task"`
+	MonthlySavingUSD *float64 `json:"monthly_saving_usd" doc:"Null for an agent known for under 7 days"`
 	QualityChange    *float64 `json:"quality_change"`
 	// LowersQuality holds a proposal back. It rests on the tasks for which the change is known.
 	LowersQuality bool   `json:"lowers_quality"`
@@ -187,9 +190,11 @@ func (s *scan) handover(m *member, closest match, fallen bool) Handover {
 		}
 	}
 	if change, whole := totalChange(handover.Transfers, func(f WorkFigures) *float64 { return f.MeanCostUSD }); whole {
-		days := min(s.PruningWindowDays, s.daysKnown(m)+1)
 		saving := 0 - change // unlike -change, this is never negative zero
-		handover.MonthlySavingUSD = new(saving * daysInMonth / float64(days))
+		handover.TaskSavingUSD = stats.Ratio(saving, tasks)
+		if days := s.daysKnown(m) + 1; days >= minDaysForMonthly {
+			handover.MonthlySavingUSD = new(saving * daysInMonth / float64(min(days, s.PruningWindowDays)))
+		}
 	}
 	change, whole := totalChange(handover.Transfers, func(f WorkFigures) *float64 { return f.Quality })
 	if whole {
@@ -238,17 +243,26 @@ func (h Handover) describe(tasks int) string {
 	if h.QualityChange != nil {
 		quality = "The quality of this work would change by " + stats.Signed(100**h.QualityChange, 1) + " points."
 	}
-	return "Teammates could take its " + stats.Plural(tasks, "task") + ". " + describeSaving(h.MonthlySavingUSD) + " " + quality
+	return "Teammates could take its " + stats.Plural(tasks, "task") + ". " + h.describeSaving() + " " + quality
 }
 
-func describeSaving(monthlyUSD *float64) string {
-	switch {
-	case monthlyUSD == nil:
-		return "The saving is unknown, since costs are missing."
-	case math.Abs(*monthlyUSD) < 0.01:
-		return "That would change the cost by less than a cent a month."
-	case *monthlyUSD < 0:
-		return "That would cost about " + stats.Dollars(-*monthlyUSD) + " more a month."
+// Saving is that of a month where that is known, and else that of a task. per is "a month" or "a task".
+func (h Handover) Saving() (usd *float64, per string) {
+	if h.MonthlySavingUSD == nil && h.TaskSavingUSD != nil {
+		return h.TaskSavingUSD, "a task"
 	}
-	return "That would save about " + stats.Dollars(*monthlyUSD) + " a month."
+	return h.MonthlySavingUSD, "a month"
+}
+
+func (h Handover) describeSaving() string {
+	usd, per := h.Saving()
+	switch {
+	case usd == nil:
+		return "The saving is unknown, since costs are missing."
+	case math.Abs(*usd) < 0.01:
+		return "That would change the cost by less than a cent " + per + "."
+	case *usd < 0:
+		return "That would cost about " + stats.Dollars(-*usd) + " more " + per + "."
+	}
+	return "That would save about " + stats.Dollars(*usd) + " " + per + "."
 }

@@ -53,3 +53,19 @@ func TestANamedSuccessorTakesAllThatItMay(t *testing.T) {
 	assert.Equal(t, "best", *handover.Transfers[0].To)
 	assert.Contains(t, handover.Summary, "Routing would not give good 300 of them.")
 }
+
+func TestUnderAWeekOfWorkIsNotScaledToAMonth(t *testing.T) {
+	for days, monthly := range map[int]*float64{1: nil, 6: nil, 7: new(10 * 30 * (0.5 - 0.2))} {
+		team := &team{}
+		team.did(team.hire("dear"), "general", days-1, 0, 5, 0.5)
+		team.did(team.hire("cheap"), "general", days-1, 0, 9, 0.2)
+		team.Agents[0].CreatedAt = now.AddDate(0, 0, 1-days)
+		handover := team.verdict(t, 0).Handover
+		assert.InDelta(t, 0.5-0.2, *handover.TaskSavingUSD, 1e-9)
+		if monthly == nil {
+			assert.Nil(t, handover.MonthlySavingUSD, days)
+			continue
+		}
+		assert.InDelta(t, *monthly, *handover.MonthlySavingUSD, 1e-9)
+	}
+}
