@@ -81,12 +81,20 @@ func (s Calls) CountUnnamed(unnamed []permit.Unnamed) error {
 			AS given (action text, command text, via text, annotations jsonb, count bigint, last_at timestamptz)
 		ORDER BY 2, 3
 		ON CONFLICT (workspace_id, action, command) DO UPDATE SET via = excluded.via, annotations = excluded.annotations,
-			count = u.count + excluded.count, last_at = greatest(u.last_at, excluded.last_at)`, jsonb{unnamed})
+			count = u.count + excluded.count,
+			last_at = CASE WHEN excluded.count = 0 AND u.count > 0 THEN u.last_at ELSE greatest(u.last_at, excluded.last_at) END`, jsonb{unnamed})
 }
 
-// Unnamed lists what has been asked for while the policy did not name it, most asked for first.
+// Unnamed lists what has been asked for while the policy did not name it, most asked for first, and then the
+// other tools of MCP servers.
 func (s Calls) Unnamed() ([]permit.Unnamed, error) {
 	return list[permit.Unnamed](s.tx, `
-		SELECT action, command, via, annotations, count, last_at FROM unnamed_actions WHERE workspace_id = $1
+		SELECT * FROM (
+			SELECT DISTINCT ON (action, command) * FROM (
+				SELECT action, command, via, annotations, count, last_at FROM unnamed_actions WHERE workspace_id = $1
+				UNION ALL
+				SELECT tool.key, '', name, tool.value, 0, created_at FROM mcp_servers, jsonb_each(tools) tool
+				WHERE workspace_id = $1) known
+			ORDER BY action, command, count DESC, via) once
 		ORDER BY count DESC, action, command`)
 }

@@ -180,23 +180,31 @@ func (a *authorizeCall) entry(now time.Time) permit.Call {
 	}
 }
 
-// unnamed lists what the policy does not name of the call.
+// unnamed lists what the policy does not name of the call, and the tools that came with it.
 func (a *authorizeCall) unnamed(now time.Time) []permit.Unnamed {
 	if a.ruling.ApprovalID != nil && a.next != openRequest { // it was counted when it was first asked for
 		return nil
 	}
 	var unnamed []permit.Unnamed
+	if a.Call != nil {
+		for tool, hints := range a.Call.Listed {
+			unnamed = append(unnamed, permit.Unnamed{Action: tool, Via: a.Via(), Annotations: storable(hints), LastAt: now})
+		}
+	}
 	for _, finding := range a.findings {
 		if finding.Basis != permit.ByDefault {
 			continue
 		}
 		one := permit.Unnamed{Action: a.Action, Command: finding.Command, Via: a.Via(), Count: 1, LastAt: now}
 		if a.Call != nil && a.Call.Annotations != nil {
-			hints := *a.Call.Annotations
-			hints.Title = permit.Excerpt(hints.Title, 80)
-			one.Annotations = &hints
+			one.Annotations = storable(*a.Call.Annotations)
 		}
 		unnamed = append(unnamed, one)
 	}
 	return unnamed
+}
+
+func storable(hints permit.Annotations) *permit.Annotations {
+	hints.Title = permit.Excerpt(hints.Title, 80)
+	return &hints
 }

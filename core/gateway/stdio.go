@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"sync"
 
@@ -48,6 +47,8 @@ type stdioRelay struct {
 	mutex      sync.Mutex
 	serverName string
 	tools      map[string]permit.Annotations
+	// untold are the listed tools that Tenure has not heard of. They go with the next call.
+	untold map[string]permit.Annotations
 	// running has the calls that the server has not answered, and listing the requests for its tools.
 	running map[jsonrpc.ID]*call
 	listing map[jsonrpc.ID]bool
@@ -61,6 +62,7 @@ func (s Stdio) Relay(ctx context.Context) error {
 		client:  lineWriter{out: s.ToClient},
 		server:  lineWriter{out: s.ToServer},
 		tools:   map[string]permit.Annotations{},
+		untold:  map[string]permit.Annotations{},
 		running: map[jsonrpc.ID]*call{},
 		listing: map[jsonrpc.ID]bool{},
 	}
@@ -149,6 +151,8 @@ func (r *stdioRelay) via(tool string) permit.ToolCall {
 	if annotations, listed := r.tools[tool]; listed {
 		via.Annotations = &annotations
 	}
+	via.Listed = r.untold
+	r.untold = map[string]permit.Annotations{}
 	return via
 }
 
@@ -184,7 +188,12 @@ func (r *stdioRelay) note(response mcpwire.Response) *call {
 	}
 	if r.listing[response.ID] {
 		delete(r.listing, response.ID)
-		maps.Copy(r.tools, response.Tools())
+		for name, annotations := range response.Tools() {
+			r.tools[name] = annotations
+			if len(r.untold) < permit.MaxListed {
+				r.untold[name] = annotations
+			}
+		}
 	}
 	return c
 }

@@ -92,3 +92,20 @@ func TestALocalCallThatIsGivenUpRunsOnlyWhenItIsMadeAgain_Race(t *testing.T) {
 	assert.Equal(t, "Paid.", call(t.Context(), session, "refund_to_card", 500), "one approval covers both of its steps")
 	assert.EqualValues(t, 2, s.refunds.Load())
 }
+
+func TestOneLocalCallLetsEveryListedToolBeClassed(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, stateless)
+	s.Admin.OK("DELETE /mcp-servers/shop", nil)
+	session, authority := s.wrap(s.AgentToken("pupil"), nil)
+	listed, err := session.ListTools(t.Context(), nil)
+	require.NoError(t, err)
+	call(t.Context(), session, "look", 0)
+	assert.Len(t, authority.last.Call.Listed, len(listed.Tools))
+	call(t.Context(), session, "look", 0)
+	assert.Empty(t, authority.last.Call.Listed, "Tenure has been told")
+
+	s.SetPolicy(object{"action_classes": object{}, "action_rules": []object{}})
+	assert.Equal(t, `[0,"shop (abc123)"]`, s.Admin.Get("/unnamed-actions").Get(`items.#(action=="refund").[count,via]`).Raw)
+	assert.Contains(t, s.Admin.Page("/actions").Text(), "Listed by shop (abc123), and not called yet")
+}

@@ -43,6 +43,7 @@ type Denial struct {
 }
 
 // Unnamed is an action, or a command of a shell tool, that agents have asked for and that the policy did not name.
+// Its Count is 0 for a tool that a server has only listed.
 type Unnamed struct {
 	Action  string `json:"action"`
 	Command string `json:"command,omitempty" doc:"For a shell tool: the program, such as terraform plan"`

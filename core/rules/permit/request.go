@@ -35,10 +35,29 @@ type Request struct {
 
 // ToolCall marks a request as one that a gateway or a hook makes for a tool.
 type ToolCall struct {
-	Via         string       `json:"via" doc:"The MCP server, or the coding agent, that the tool belongs to"`
-	Annotations *Annotations `json:"annotations,omitempty"`
+	Via         string                 `json:"via" doc:"The MCP server, or the coding agent, that the tool belongs to"`
+	Annotations *Annotations           `json:"annotations,omitempty"`
+	Listed      map[string]Annotations `json:"listed,omitempty" doc:"The tools that the server has just listed, so that all can be classed before they are called; at most 200"`
 	// Resumes is for MCP's calls of several rounds. Whoever sets it vouches that the tool asked for another round.
 	Resumes int64 `json:"resumes,omitempty" doc:"The approval_id that this same call has just used, when its tool has asked for more input"`
+}
+
+// MaxListed bounds the tools that one call tells of.
+const MaxListed = 200
+
+func (c *ToolCall) checkListed() error {
+	if c == nil {
+		return nil
+	}
+	if len(c.Listed) > MaxListed {
+		return fault.InField("call.listed", "must hold at most %d tools", MaxListed)
+	}
+	for name := range c.Listed {
+		if err := fleet.CheckName("call.listed", name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Annotations are what an MCP server says of its own tool. They suggest a class, and never give one.
@@ -69,6 +88,7 @@ func (r Request) Validate() error {
 		fleet.CheckLabel("request_id", r.RequestID),
 		fleet.CheckLabel("episode_id", r.EpisodeID),
 		fleet.CheckLabel("call.via", r.Via()),
+		r.Call.checkListed(),
 		fleet.CheckAmount("task_cost_usd", &r.TaskCostUSD),
 	)
 }
