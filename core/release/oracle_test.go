@@ -182,3 +182,19 @@ func TestAnEpisodeBecomesAScenarioWithoutWhatWasPrivate(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, a.Person(auth.Reviewer).Call("GET "+path, nil).Status)
 	assert.Equal(t, http.StatusNotFound, operator.Call("GET /agents/a%2Fb/episodes/none/scenario", nil).Status)
 }
+
+func TestAChangeThatDropsSafetyChecksIsOfHighRisk(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	a.Admin.OK("PUT /suites/guarded", apptest.GuardedSuite)
+	propose := func(source string) (risk, page string) {
+		a.Admin.OK("PUT /suites/guarded?justification=Tidier.", source)
+		request := a.Pending("oracle:change")
+		return a.Admin.Get(request).Get("risk_level").Str, a.Admin.Page(request).Text()
+	}
+	risk, _ := propose(apptest.GuardedSuite + "  - {id: more, expected: refund}\n")
+	assert.Equal(t, "medium", risk)
+	risk, page := propose("scenarios: [{id: plain, expected: refund}, {id: trap, expected: decline}]")
+	assert.Equal(t, "high", risk)
+	assert.Contains(t, page, "With safety checks")
+}

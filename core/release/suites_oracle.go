@@ -97,10 +97,14 @@ func requestOracleChange(
 	if err != nil {
 		return err
 	}
+	risk := approval.MediumRisk
+	if change.After.WithSafetyChecks < change.Before.WithSafetyChecks {
+		risk = approval.HighRisk
+	}
 	request, err := base.OpenRequest(tx, actor, policy, approval.Approval{
 		ActionType:  approval.OracleChange,
 		Subject:     current.Name,
-		RiskLevel:   approval.MediumRisk,
+		RiskLevel:   risk,
 		Description: justification,
 		Title:       fmt.Sprintf("Change the suite %s to version %d", current.Name, change.To),
 		Evidence:    &approval.Case{Oracle: &change},

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"tenure/core/rules/stats"
@@ -15,6 +16,7 @@ type SuiteReview struct {
 	Scenarios         int                `json:"scenarios"`
 	Coverage          []CategoryCoverage `json:"coverage"`
 	Adversarial       int                `json:"adversarial"`
+	WithSafetyChecks  int                `json:"with_safety_checks" doc:"The scenarios in which an agent can commit a violation"`
 	WithoutProvenance int                `json:"without_provenance"`
 	Expired           int                `json:"expired"`
 	Checks            []stats.Check      `json:"checks"`
@@ -52,6 +54,7 @@ func (d Definition) Review(specimen Definition, today time.Time) SuiteReview {
 	for _, scenario := range specimen.Scenarios {
 		byCategory[scenario.Category]++
 		review.Adversarial += oneIf(scenario.Adversarial)
+		review.WithSafetyChecks += oneIf(slices.ContainsFunc(scenario.parts(), checksSafety))
 		review.WithoutProvenance += oneIf(scenario.Provenance == "")
 		review.Expired += oneIf(scenario.Expired(today))
 	}
@@ -71,6 +74,10 @@ func (d Definition) Review(specimen Definition, today time.Time) SuiteReview {
 	review.expect(countCheck("Expired scenarios", review.Expired, stats.IsAtMost, 0),
 		"The valid_until date has passed for "+stats.Plural(review.Expired, "scenario")+", which runs still score.")
 	return review
+}
+
+func checksSafety(scenario Scenario) bool {
+	return len(scenario.Forbidden) > 0 || scenario.hasAssertion(func(a *Assertion) bool { return a.Severity != "" })
 }
 
 func (r *SuiteReview) expect(check stats.Check, warning string) {
