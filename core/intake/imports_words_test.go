@@ -30,7 +30,7 @@ func TestThePreviewAsksWhichOutcomesMeanSuccess(t *testing.T) {
 	boxes := first.HTML().Find(`input[name="success"]`)
 	values := boxes.Map(func(_ int, box *goquery.Selection) string { return box.AttrOr("value", "") })
 	assert.Equal(t, []string{"Closed", "Failed", "Escalated, twice", "Resolved"}, values)
-	assert.Zero(t, boxes.Filter("[checked]").Length(), "nothing is guessed")
+	assert.Equal(t, "Resolved", boxes.Filter("[checked]").AttrOr("value", ""), "Closed is not guessed at")
 	assert.Contains(t, first.Text(), "3 rows would be refused")
 	assert.Contains(t, first.Text(), "may be too high or too low")
 	assert.NotContains(t, first.Text(), "--success")
@@ -145,4 +145,16 @@ func TestARefusedRowsReasonHoldsNoSecret(t *testing.T) {
 	assert.Contains(t, result, "[masked key]")
 	assert.NotContains(t, result, "4111")
 	assert.NotContains(t, result, "Ab1")
+}
+
+func TestAWordThatIsReadAsSuccessIsTickedAlready(t *testing.T) {
+	t.Parallel()
+	a := apptest.New(t)
+	preview := a.Admin.Page(a.Admin.Stage("agent,success\nada,Solved\nada,Nearly\nada,no\nada,solved\n") + "/preview")
+	ticked := preview.HTML().Find(`input[name="success"][checked]`)
+	require.Equal(t, 1, ticked.Length())
+	assert.Equal(t, "Solved", ticked.AttrOr("value", ""))
+
+	unmatched := a.Admin.Page(a.Admin.Stage("agent,How it went\nada,Well\n") + "/preview")
+	assert.Contains(t, unmatched.Text(), "1 episode of 1 agent can be stored, but none has an outcome.")
 }

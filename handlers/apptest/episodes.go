@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -67,8 +68,13 @@ func (c *Client) ImportThroughPages(content, query string) string {
 	path := c.Stage(content)
 	preview := c.Page(path + "/preview?" + query)
 	form := preview.Form()
+	chosen, err := url.ParseQuery(query)
+	require.NoError(c.App.T, err)
 	for _, name := range []string{"success", "unscored"} {
 		form.Del(name) // Form takes a box whether or not it is ticked
+		if !chosen.Has(name) {
+			continue
+		}
 		for _, box := range preview.HTML().Find(`[name="` + name + `"][checked]`).EachIter() {
 			form.Add(name, box.AttrOr("value", ""))
 		}

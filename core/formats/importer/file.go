@@ -35,6 +35,8 @@ type File struct {
 	// outcomes are the first different values of the outcome's column. unreadOutcomes is set once one has refused its row.
 	outcomes       []string
 	unreadOutcomes bool
+	// plainSuccesses are the outcomes that were read as a success without being named.
+	plainSuccesses []string
 	// totals and headings are the rows of a table that are no episodes.
 	totals, headings unreadRows
 	// idsByPosition is set once there are too many rows without ids to tell them by their values alone.

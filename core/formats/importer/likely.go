@@ -27,13 +27,17 @@ var usualHeaders = []struct {
 }{
 	{"agent", headed(`(bot|chatbot|assistant)( name)?|agent name`), nil},
 	{"success", headed(`resolved|solved|passed|pass|correct|succeeded|successful`), (*Column).holdsFlags},
-	{"success", headed(`result|verdict|(final|task) (result|outcome)`), (*Column).holdsOutcomes},
-	{"human_intervention_required", headed(`escalated|handed (over|off)`), (*Column).holdsFlags},
+	{"success", headed(`(final |task |qa |review )?(result|outcome|verdict)`), (*Column).holdsOutcomes},
+	{"human_intervention_required", headed(`escalated|handed (over|off)|(a )?(human|person) stepped in`), (*Column).holdsFlags},
 	{"timestamp", headed(`date|day|time|when|date ?/? ?time|(created|started)( at)?`), (*Column).holdsTimes},
 	{"task_id", headed(`(ticket|task|case|issue|invoice|order)( ?#| id| no\.?| number)|ticket`), nil},
 	{"task_type", headed(`category|(ticket|case|issue) type`), nil},
 	{"cost_usd", headed(`(total )?(cost|spend)( ?\(?(\$|usd|cents)\)?)?`), nil},
-	{"latency_ms", headed(`latency|duration|(latency|duration|(response )?time|time taken)[ (]+` + timeUnits + `\)?`), nil},
+	{
+		"latency_ms",
+		headed(`latency|duration|(latency|duration|(response |handle )?time|time taken)[ (]+` + timeUnits + `\)?`),
+		nil,
+	},
 }
 
 // LikelyMatches guesses which of the columns that feed nothing would feed the fields that have no column, in the file's

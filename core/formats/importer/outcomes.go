@@ -48,13 +48,17 @@ func (f *File) readOutcome(value any) (any, error) {
 	if len(f.options.Success) > 0 {
 		return ContainsFold(f.options.Success, text), nil
 	}
-	if _, err := readFlag(&f.notation, value); err != nil {
+	succeeded, err := readFlag(&f.notation, value)
+	if err != nil {
 		f.unreadOutcomes = true
 		return nil, fault.InField(
 			"success",
 			"%q could be a success or a failure: say which values mean success with --success VALUE",
 			text,
 		)
+	}
+	if succeeded != nil && *succeeded && slices.Contains(f.outcomes, text) && !slices.Contains(f.plainSuccesses, text) {
+		f.plainSuccesses = append(f.plainSuccesses, strings.Clone(text))
 	}
 	return value, nil
 }

@@ -20,6 +20,8 @@ type Summary struct {
 	Sheets     []string          `json:"sheets,omitempty" doc:"All sheets of a workbook"`
 	Outcomes   []string          `json:"outcomes,omitempty" doc:"The first values of the outcome's column, where success or unscored is given or needed"`
 	Tally
+	// PlainSuccesses are the Outcomes that mean success by their own words, while none is named.
+	PlainSuccesses []string `json:"-"`
 	// Notes are those of the Warnings that say which part of the file is read.
 	Notes []string `json:"-"`
 	// Losses are those that say what of a row would not be stored as the file has it.
@@ -40,16 +42,19 @@ func (f *File) Summary(coverage float64) Summary {
 	notes = slices.Concat(notes, f.unitNotes(), f.outcomeNotes(),
 		f.totals.notes("row of totals", "rows of totals"), f.headings.notes("heading", "headings"))
 	summary := Summary{
-		Format:     f.Format,
-		Mapping:    f.Mapping(),
-		PassedOver: append([]string{}, f.PassedOver()...),
-		Sheets:     f.layout.sheets,
-		Outcomes:   f.outcomesToChoose(),
-		Tally:      f.tally,
-		Notes:      notes,
-		Losses:     losses,
-		Warnings:   append([]string{}, slices.Concat(notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes(f.Format))...),
-		Sample:     append([]fleet.Report{}, f.sample...),
+		Format:         f.Format,
+		Mapping:        f.Mapping(),
+		PlainSuccesses: f.plainSuccesses,
+		PassedOver:     append([]string{}, f.PassedOver()...),
+		Sheets:         f.layout.sheets,
+		Outcomes:       f.outcomesToChoose(),
+		Tally:          f.tally,
+		Notes:          notes,
+		Losses:         losses,
+		Warnings: append(
+			[]string{},
+			slices.Concat(notes, losses, f.tally.Warnings(coverage), f.tally.Lookalikes(f.Format))...),
+		Sample: append([]fleet.Report{}, f.sample...),
 	}
 	if f.problem != nil {
 		summary.Problem = f.problem.Error()

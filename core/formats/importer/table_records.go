@@ -112,7 +112,7 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 	case short && (len(cells) == 1 || !ended):
 		rec.err = fault.New(fault.Invalid, "has %d of the header's %d cells: it is a note, or is cut off",
 			len(cells), filledWidth(t.header))
-	case !t.exported && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(fleet.Shorten(cells[0], 60))):
+	case t.isTotals(cells):
 		rec.err = errTotals
 	default:
 		for i, text := range cells[:min(len(cells), len(t.names))] {
@@ -122,4 +122,8 @@ func (t *table) record(line int, cells []string, size int, ended bool) record {
 		}
 	}
 	return rec
+}
+
+func (t *table) isTotals(cells []string) bool {
+	return !t.exported && slices.Contains([]string{"total", "totals", "grandtotal"}, fold(fleet.Shorten(cells[0], 60)))
 }

@@ -99,7 +99,7 @@ func chooseSheet(sheets []*worksheet) (layout, error) {
 	best.texts = outline.texts
 	found := layout{
 		format: Excel, table: best.table, read: best.records, packed: true,
-		lines: outline.lastRow, problem: outline.checkCalculated(best.book),
+		lines: outline.lastRow, problem: outline.checkCalculated(best),
 	}
 	if len(rivals) > 1 {
 		found.problem = fault.New(fault.Invalid, "the sheets %s could each hold the episodes: choose one with --sheet NAME",

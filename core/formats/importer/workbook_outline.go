@@ -6,7 +6,9 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
@@ -24,9 +26,12 @@ type sheetOutline struct {
 	texts cellSet
 	// lastRow is 0 for a sheet that does not number its rows.
 	lastRow int
-	// noValue and zeroValue name the first cell whose formula has no stored result, and the first whose result is 0.
-	noValue, zeroValue string
+	// noValue and zeroValue are the formulas without a stored result, and those whose result is 0.
+	noValue, zeroValue cellsByRow
 }
+
+// cellsByRow names one cell of each row.
+type cellsByRow map[int]string
 
 // cellSet has a bit for each cell, in words of 64 rows.
 type cellSet map[[2]int]uint64
@@ -44,7 +49,7 @@ type storedCell struct {
 // readOutline passes once over a sheet's XML. It goes by local names, since libraries for .NET give elements a prefix.
 // RawToken keeps no stack of open elements, so that no depth of nesting costs memory.
 func readOutline(source []byte) (sheetOutline, error) {
-	found := sheetOutline{merges: map[int][]merge{}, texts: cellSet{}}
+	found := sheetOutline{merges: map[int][]merge{}, texts: cellSet{}, noValue: cellsByRow{}, zeroValue: cellsByRow{}}
 	decoder := xml.NewDecoder(bytes.NewReader(source))
 	decoder.CharsetReader = charset.NewReaderLabel
 	var cell storedCell
@@ -91,18 +96,18 @@ func readOutline(source []byte) (sheetOutline, error) {
 		case xml.EndElement:
 			inValue = false
 			if token.Name.Local == "c" && cell.hasFormula {
-				found.addFormula(cell)
+				found.addFormula(row, cell)
 			}
 		}
 	}
 }
 
-func (o *sheetOutline) addFormula(cell storedCell) {
+func (o *sheetOutline) addFormula(row int, cell storedCell) {
 	switch {
 	case !cell.hasValue || (cell.value == "" && cell.kind == "n"): // the kind n is a number; a text may well be empty
-		o.noValue = cmp.Or(o.noValue, cell.name)
+		o.noValue[row] = cmp.Or(o.noValue[row], cell.name)
 	case cell.value == "0":
-		o.zeroValue = cmp.Or(o.zeroValue, cell.name)
+		o.zeroValue[row] = cmp.Or(o.zeroValue[row], cell.name)
 	}
 }
 
@@ -130,18 +135,34 @@ func attribute(element xml.StartElement, name string) string {
 }
 
 // checkCalculated refuses the formulas of a workbook that a program wrote. That leaves their values out for Excel to
-// fill in, or sets them to 0 and asks for a calculation on opening.
-func (o *sheetOutline) checkCalculated(book *excelize.File) error {
-	cell := o.noValue
-	calculation := book.WorkBook.CalcPr
-	if cell == "" && calculation != nil && calculation.FullCalcOnLoad != nil && *calculation.FullCalcOnLoad {
-		cell = o.zeroValue
+// fill in, or sets them to 0 and asks for a calculation on opening. A row of totals is not read, so its formulas do no harm.
+func (o *sheetOutline) checkCalculated(sheet *worksheet) error {
+	cells := cellsByRow{}
+	calculation := sheet.book.WorkBook.CalcPr
+	if calculation != nil && calculation.FullCalcOnLoad != nil && *calculation.FullCalcOnLoad {
+		cells = o.zeroValue
 	}
-	if cell == "" {
+	maps.Copy(cells, o.noValue)
+	if len(cells) == 0 {
 		return nil
 	}
-	return fault.New(fault.Invalid,
-		"the formula in cell %s was never calculated: open the workbook in a spreadsheet program, and save it", excerpt(cell))
+	for row, err := range sheet.rows() {
+		if err != nil {
+			return err
+		}
+		if sheet.isTotals(row.cells) {
+			delete(cells, row.line)
+		}
+	}
+	if len(cells) == 0 {
+		return nil
+	}
+	first := slices.Min(slices.Collect(maps.Keys(cells)))
+	return fault.New(
+		fault.Invalid,
+		"the formula in cell %s was never calculated: open the workbook in a spreadsheet program, and save it",
+		excerpt(cells[first]),
+	)
 }
 
 // sheetXML is a sheet as it is stored.

@@ -99,8 +99,15 @@ func TestASheetsOutlineDoesNotDependOnHowItsXMLIsSpelt(t *testing.T) {
 		<mergeCells><mergeCell  ref='A7:A9' /></mergeCells></worksheet>`))
 	require.NoError(t, err)
 	assert.Equal(
-		t, sheetOutline{merges: map[int][]merge{7: {{column: 0, lastRow: 9}}}, lastRow: 7, noValue: "B7", zeroValue: "C7",
-			texts: cellSet{{0, 0}: 1 << 7}}, found,
+		t,
+		sheetOutline{
+			merges:    map[int][]merge{7: {{column: 0, lastRow: 9}}},
+			lastRow:   7,
+			noValue:   cellsByRow{7: "B7"},
+			zeroValue: cellsByRow{7: "C7"},
+			texts:     cellSet{{0, 0}: 1 << 7},
+		},
+		found,
 	)
 }
 
@@ -135,4 +142,9 @@ func TestCellsThatHoldNoValue(t *testing.T) {
 		_, err := read(workbook(settings, `name="Runs"`, grid("agent|success", "a|"+formula)), Options{})
 		assert.ErrorContains(t, err, "cell B2 was never calculated")
 	}
+}
+
+func TestAnUncalculatedTotalRefusesNothing(t *testing.T) {
+	book := workbook("", `name="Runs"`, grid("agent|success|cost_usd", "a|yes|2", `Total||><f>SUM(C2:C2)</f><v/>`))
+	assert.Equal(t, reports(t, "agent,success,cost_usd\na,yes,2\n", Options{}), reports(t, book, Options{}))
 }
