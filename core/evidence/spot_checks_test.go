@@ -81,7 +81,7 @@ func TestMadeUpSuccessesWaitForAReviewer(t *testing.T) {
 	exam := sit(a, "liar", "autonomous")
 	assert.Equal(t, `["passed",false]`, exam.Get("[status,promoted]").Raw)
 	request := a.Admin.Get("/approvals/" + exam.Get("approval_id").Raw)
-	assert.Contains(t, request.Get("description").Str, "No spot check counts yet, and 89 more would settle it")
+	assert.Contains(t, request.Get("description").Str, "No spot check counts yet: 89 clean ones would settle it")
 	assert.Equal(t, `[0,1,null,[],89]`, verification(a, "liar", "[checks,claimed_rate,estimate,confirmed_levels,checks_needed]"))
 
 	answer(a, cleanAnswer, draw(a, "liar", 5)...)

@@ -171,6 +171,9 @@ func (c Confirmation) Progress() string {
 		return fmt.Sprintf("Spot checks have confirmed its claims for %s", c.Level)
 	case c.Needed == nil:
 		return done + ", and with the failures that are known already no number of them would settle it"
+	case c.Checks == 0: // only a check tells how much of the record is known
+		return fmt.Sprintf("%s: %s clean ones would settle it, or more if its record holds known failures, such as crashes",
+			done, stats.Whole(*c.Needed))
 	}
 	return fmt.Sprintf("%s, and %s more would settle it if all are clean", done, stats.Whole(*c.Needed))
 }

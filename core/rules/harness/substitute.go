@@ -30,9 +30,9 @@ type Substitution struct {
 
 // Summary gives the evidence in two sentences.
 func (s Substitution) Summary() string {
-	lead := fmt.Sprintf("its lead is at most %.1f points", 100*s.GreatestLead)
+	lead := fmt.Sprintf("%s leads by at most %.1f points", s.Agent, 100*s.GreatestLead)
 	if s.GreatestLead < 0 {
-		lead = fmt.Sprintf("it trails by at least %.1f points", -100*s.GreatestLead)
+		lead = fmt.Sprintf("%s trails by at least %.1f points", s.Agent, -100*s.GreatestLead)
 	}
 	return fmt.Sprintf("On the same %s tasks %s had %s success, and %s had %s at %.0f%% less cost. By a paired test, %s.",
 		stats.Whole(s.Tasks), s.Agent, stats.Share.Format(s.SuccessRate), s.Cheaper, stats.Share.Format(s.CheaperSuccessRate),
