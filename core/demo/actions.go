@@ -53,6 +53,7 @@ func actionScenes() []scene {
 		scene{0, func(s *simulation) error {
 			request := toolRequest("billing", "invoice_status", `{"invoice": "INV-4230"}`)
 			request.Call.Annotations = readOnly
+			request.Call.Listed = map[string]permit.Annotations{"void_invoice": {DestructiveHint: new(true)}}
 			_, err := askAs(s.ctx, s.core, s.operator, "harbor", request)
 			return err
 		}},
