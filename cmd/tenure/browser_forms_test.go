@@ -97,6 +97,11 @@ func TestBrowserCrawlSendsEveryFormTwice(t *testing.T) {
 		t: t, admin: newWalker("admin", router), db: storetest.Open(t, database).Pool(),
 		waiting: map[string][]button{}, accepted: map[string]bool{}, refusals: map[string]string{},
 	}
+	// Whether a scan of the demo suspects an outage depends on the hour at which it was filled.
+	_, err := s.db.Exec(`
+		INSERT INTO outage_suggestions (workspace_id, model, first_day, agent_ids, suspicion)
+		SELECT id, 'twice', '2026-01-01', '{}', '{"model": "twice", "from": "2026-01-01T00:00:00Z"}' FROM workspaces`)
+	require.NoError(t, err)
 	for range 2 {
 		s.servers = append(s.servers, startServerIn(t, demo.dataDir, []string{"DATABASE_URL=" + database}, "--only", "web"))
 	}
@@ -115,6 +120,9 @@ func TestBrowserCrawlSendsEveryFormTwice(t *testing.T) {
 		s.collect(page.address, page.Document)
 	}
 
+	const dismiss = "/outage-suggestions/:id/dismiss" // first, since any scan would drop the suggestion
+	require.NotEmpty(t, s.waiting[dismiss])
+	s.sendTwice(s.waiting[dismiss][0])
 	for len(s.waiting) > 0 {
 		route := slices.MinFunc(slices.Sorted(maps.Keys(s.waiting)), func(a, b string) int {
 			return slices.Index(sentLast, a) - slices.Index(sentLast, b)
