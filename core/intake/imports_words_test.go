@@ -153,6 +153,7 @@ func TestAWordThatIsReadAsSuccessIsTickedAlready(t *testing.T) {
 	preview := a.Admin.Page(a.Admin.Stage("agent,success\nada,Solved\nada,Nearly\nada,no\nada,solved\n") + "/preview")
 	ticked := preview.HTML().Find(`input[name="success"][checked]`)
 	require.Equal(t, 1, ticked.Length())
+	assert.NotContains(t, preview.Text(), "66.7%", "two of the three rows that can be read")
 	assert.Equal(t, "Solved", ticked.AttrOr("value", ""))
 
 	unmatched := a.Admin.Page(a.Admin.Stage("agent,How it went\nada,Well\n") + "/preview")

@@ -204,7 +204,7 @@ func ImportPreview(preview intake.Preview, form ImportForm) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if preview.Good() > 0 {
-					templ_7745c5c3_Err = previewFigures(preview).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = previewFigures(preview, form).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -368,7 +368,7 @@ func previewVerdict(preview intake.Preview) templ.Component {
 	})
 }
 
-func previewFigures(preview intake.Preview) templ.Component {
+func previewFigures(preview intake.Preview, form ImportForm) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -385,8 +385,12 @@ func previewFigures(preview intake.Preview) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
+		success := successFigure(preview.Successes, preview.Scored)
+		if asksAboutOutcomes(preview, form) { // the rows that are read so far may be just the successes
+			success = ui.Figure{Label: "Success", Value: "not known", Note: "say which outcomes mean success"}
+		}
 		templ_7745c5c3_Err = ui.Figures(
-			successFigure(preview.Successes, preview.Scored),
+			success,
 			ui.Figure{Label: "New", Value: ui.Count(newRows(preview)), Note: "of " + ui.Plural(preview.Rows, "row")},
 			ui.Figure{Label: "Duplicates", Value: ui.Count(preview.Stored.Duplicates), Note: "are stored already"},
 			ui.Figure{Label: "Clashes", Value: ui.Count(preview.Stored.Clashes), Note: "have the id of other work"},
@@ -396,6 +400,11 @@ func previewFigures(preview intake.Preview) templ.Component {
 		}
 		return nil
 	})
+}
+
+// asksAboutOutcomes reports that the file has outcomes in words whose meaning the user has not given yet.
+func asksAboutOutcomes(preview intake.Preview, form ImportForm) bool {
+	return len(preview.Outcomes) > 0 && !form.explainsOutcomes()
 }
 
 func successFigure(successes, scored int) ui.Figure {
@@ -426,7 +435,7 @@ func previewRemarks(preview intake.Preview, form ImportForm) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		remarks := slices.Concat(preview.Losses, preview.Notes, preview.Lookalikes(preview.Format))
 		gaps := preview.Gaps(preview.Coverage)
-		if len(preview.Outcomes) > 0 && !form.explainsOutcomes() { // the file has outcomes, and the page asks what they mean
+		if asksAboutOutcomes(preview, form) {
 			gaps = shared.Where(gaps, func(gap importer.Gap) bool { return gap.Field != "success" })
 		}
 		hasTaskType := cmp.Or(preview.Mapping["task_type"], form.constant("task_type")) != ""
@@ -454,7 +463,7 @@ func previewRemarks(preview intake.Preview, form ImportForm) templ.Component {
 					var templ_7745c5c3_Var12 string
 					templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Sentence(forPage(remark)))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 188, Col: 37}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 199, Col: 37}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 					if templ_7745c5c3_Err != nil {
@@ -477,7 +486,7 @@ func previewRemarks(preview intake.Preview, form ImportForm) templ.Component {
 					var templ_7745c5c3_Var13 string
 					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(gapSentence(preview, gaps))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 192, Col: 33}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 203, Col: 33}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 					if templ_7745c5c3_Err != nil {
@@ -495,7 +504,7 @@ func previewRemarks(preview intake.Preview, form ImportForm) templ.Component {
 						var templ_7745c5c3_Var14 string
 						templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "rules")).ResolveURL(ctx)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 194, Col: 63}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/operate/import_preview.templ`, Line: 205, Col: 63}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 						if templ_7745c5c3_Err != nil {

@@ -28,7 +28,11 @@ var usualHeaders = []struct {
 	{"agent", headed(`(bot|chatbot|assistant)( name)?|agent name`), nil},
 	{"success", headed(`resolved|solved|passed|pass|correct|succeeded|successful`), (*Column).holdsFlags},
 	{"success", headed(`(final |task |qa |review )?(result|outcome|verdict)`), (*Column).holdsOutcomes},
-	{"human_intervention_required", headed(`escalated|handed (over|off)|(a )?(human|person) stepped in`), (*Column).holdsFlags},
+	{
+		"human_intervention_required",
+		headed(`escalated|handed (over|off)|(a )?(human|person) stepped in|needed a (human|person)`),
+		(*Column).holdsFlags,
+	},
 	{"timestamp", headed(`date|day|time|when|date ?/? ?time|(created|started)( at)?`), (*Column).holdsTimes},
 	{"task_id", headed(`(ticket|task|case|issue|invoice|order)( ?#| id| no\.?| number)|ticket`), nil},
 	{"task_type", headed(`category|(ticket|case|issue) type`), nil},

@@ -30,7 +30,7 @@ type Substitution struct {
 
 // Summary gives the evidence in two sentences.
 func (s Substitution) Summary() string {
-	lead := fmt.Sprintf("%s leads by at most %.1f points", s.Agent, 100*s.GreatestLead)
+	lead := fmt.Sprintf("%s is at best %.1f points better", s.Agent, 100*s.GreatestLead)
 	if s.GreatestLead < 0 {
 		lead = fmt.Sprintf("%s trails by at least %.1f points", s.Agent, -100*s.GreatestLead)
 	}

@@ -88,12 +88,11 @@ func CooldownEnd(lastDecision *time.Time, days int, now time.Time, zone *time.Lo
 
 func (s *scan) cooldown() Constraint {
 	period := stats.Plural(s.CooldownDays, "day")
-	summary := "The team has had no pruning decision in the last " + period + "."
+	summary := "The team has had no pruning decision in the last " + period + ". Each holds the next back for that long."
 	recent := 0
 	if end := CooldownEnd(s.evidence.LastDecisionAt, s.CooldownDays, s.now, s.zone); end != nil {
-		summary = "The team had a pruning decision in the last " + period + "; the next can come on " + end.Format(
-			dateLayout,
-		) + "."
+		next := end.Format(dateLayout)
+		summary = "The team had a pruning decision in the last " + period + "; the next can come on " + next + "."
 		recent = 1
 	}
 	return newConstraint(Cooldown, summary, "Recent pruning decisions", recent, stats.IsAtMost, 0)
