@@ -134,7 +134,7 @@ endef
 conformance: postgres ## Check public result files against their published figures
 	CONFORMANCE_DIR=$(abspath $(CONFORMANCE_DIR)) go test $(TEST_FLAGS) -count=1 -tags $(TAGS) -run '^TestConformance' ./cmd/tenure
 
-bench: postgres ## Run the benchmarks, with fsync on; the large fleets need 10 GB of disk
+bench: postgres ## Run the benchmarks, with fsync on; the large fleets need 20 GB of disk
 	TENURE_TEST_FSYNC=1 go test -p 1 -run '^$$' -bench '$(BENCH)' ./core/... ./handlers
 	TENURE_TEST_FSYNC=1 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./cmd/tenure
 
