@@ -10,14 +10,6 @@ type team struct {
 	agents                 []character
 }
 
-// work is one type of task.
-type work struct {
-	taskType, skill string
-	// prompt has a %d for the number of a case.
-	prompt, answer, lesson string
-	failures               []string
-}
-
 // character is a simulated agent. Its rates are the true ones, which its episodes only sample.
 type character struct {
 	name, model string
@@ -42,81 +34,6 @@ type character struct {
 	// terse leaves confidence and intervention out of its reports.
 	terse bool
 }
-
-var (
-	refunds = work{
-		"refunds",
-		"refunds",
-		"Decide on the refund request for order %d.",
-		"Checked the order against the returns policy and answered the customer.",
-		"Check the delivery date before quoting the 30-day rule.",
-		[]string{"Refunded outside the policy window", "Wrong amount refunded"},
-	}
-	triage = work{
-		"triage",
-		"triage",
-		"Classify support ticket %d and route it to a queue.",
-		"Labelled the ticket and sent it to the matching queue.",
-		"Billing words in a subject often hide a login problem.",
-		[]string{"Routed to the wrong queue", "Missed an urgent ticket"},
-	}
-	invoices = work{
-		"invoices",
-		"invoices",
-		"Match supplier invoice %d with its purchase order.",
-		"Matched the lines and flagged the differences.",
-		"Credit notes carry the original invoice number in their reference.",
-		[]string{"Matched the wrong purchase order", "Missed a duplicate invoice"},
-	}
-	expenses = work{
-		"expenses",
-		"expenses",
-		"Audit expense report %d against the travel policy.",
-		"Compared each receipt with the policy's limits.",
-		"Convert currencies at the rate of the receipt's date.",
-		[]string{"Approved a claim without a receipt", "Used the wrong exchange rate"},
-	}
-	vatReturns = work{
-		"vat-returns",
-		"vat",
-		"Prepare section %d of the quarterly VAT return.",
-		"Summed the taxable supplies and drafted the section.",
-		"Reverse-charge invoices belong in both boxes.",
-		[]string{"Applied the wrong VAT rate", "Left out a reverse-charge invoice"},
-	}
-	reviews = work{
-		"code-review",
-		"review",
-		"Review pull request %d for defects.",
-		"Read the change, ran its tests and left comments.",
-		"Read the migration before the code that uses it.",
-		[]string{"Missed a race condition", "Approved a failing build"},
-	}
-	incidents = work{
-		"incidents",
-		"operations",
-		"Find the cause of alert %d and propose a fix.",
-		"Traced the alert to a recent deploy and proposed a rollback.",
-		"Compare with the last deploy before reading logs.",
-		[]string{"Blamed the wrong service", "Ran out of steps"},
-	}
-	summaries = work{
-		"summaries",
-		"writing",
-		"Summarise research paper %d for the weekly digest.",
-		"Wrote five sentences with the main result and its limits.",
-		"Quote effect sizes, not only significance.",
-		[]string{"Invented a citation", "Left out the main result"},
-	}
-	searches = work{
-		"literature-search",
-		"search",
-		"Find prior work on question %d.",
-		"Listed the closest papers, with a line on each.",
-		"Search for the older name of a method too.",
-		[]string{"Missed the key paper", "Returned retracted papers"},
-	}
-)
 
 var cast = []team{
 	{
