@@ -39,7 +39,9 @@ type DB struct {
 	fastReads  fastReadPool
 	heartbeats *sqlx.DB
 	// jobs only inserts; the workers have a client of their own.
-	jobs        *river.Client[*sql.Tx]
+	jobs *river.Client[*sql.Tx]
+	// wakeUps names the queues in which this server has committed a job.
+	wakeUps     chan string
 	clock       func() time.Time
 	asyncCommit bool
 	impatient   bool
@@ -79,6 +81,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		fastReads:  openFastReadPool(config),
 		heartbeats: openPool(config, heartbeatConnections),
 		jobs:       jobs,
+		wakeUps:    make(chan string, maxWakeUps),
 		clock:      time.Now,
 		diskFull:   new(atomic.Bool),
 		address:    url,
@@ -99,7 +102,7 @@ func (db *DB) Close() error {
 	return errors.Join(db.fastReads.Close(), db.heartbeats.Close(), db.pool.Close())
 }
 
-// Pool is the pool of the transactions, for the job queue.
+// Pool is the pool of the transactions.
 func (db *DB) Pool() *sql.DB { return db.pool.DB }
 
 // WithClock returns a view of the same pool whose transactions read another clock.
@@ -153,6 +156,8 @@ type Tx struct {
 	ctx  context.Context
 	sql  sqlx.ExtContext
 	jobs *river.Client[*sql.Tx]
+	// enqueued holds the queues that it has added a job to.
+	enqueued map[string]bool
 	// policies has the current policy by workspace, once it is read. It is nil outside a transaction.
 	policies map[int64]policy.Policy
 	// turns is nil except in a FastRead.
@@ -219,12 +224,19 @@ func (db *DB) attempt(ctx context.Context, workspace auth.Workspace, options *sq
 			return err
 		}
 	}
-	tx := &Tx{Workspace: workspace, Now: db.Now(), ctx: ctx, sql: sqlTx, jobs: db.jobs, policies: map[int64]policy.Policy{}}
+	tx := &Tx{
+		Workspace: workspace, Now: db.Now(), ctx: ctx, sql: sqlTx, jobs: db.jobs,
+		enqueued: map[string]bool{}, policies: map[int64]policy.Policy{},
+	}
 	if err := work(tx); err != nil {
 		return err
 	}
 	if db.rehearsal != nil {
 		return db.rehearsal(tx)
 	}
-	return sqlTx.Commit()
+	if err := sqlTx.Commit(); err != nil {
+		return err
+	}
+	db.wake(tx.enqueued)
+	return nil
 }

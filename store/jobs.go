@@ -7,8 +7,7 @@ import (
 
 // Enqueue adds a job that starts only if this transaction commits.
 func (tx *Tx) Enqueue(job river.JobArgs, options *river.InsertOpts) error {
-	_, err := tx.jobs.InsertTx(tx.ctx, tx.sql.(*sqlx.Tx).Tx, job, options)
-	return err
+	return tx.EnqueueAll([]river.InsertManyParams{{Args: job, InsertOpts: options}})
 }
 
 // EnqueueAll is Enqueue for many jobs, in one statement.
@@ -16,8 +15,14 @@ func (tx *Tx) EnqueueAll(jobs []river.InsertManyParams) error {
 	if len(jobs) == 0 {
 		return nil
 	}
-	_, err := tx.jobs.InsertManyTx(tx.ctx, tx.sql.(*sqlx.Tx).Tx, jobs)
-	return err
+	results, err := tx.jobs.InsertManyTx(tx.ctx, tx.sql.(*sqlx.Tx).Tx, jobs)
+	if err != nil {
+		return err
+	}
+	for _, result := range results {
+		tx.enqueued[result.Job.Queue] = true
+	}
+	return nil
 }
 
 // FinishJob completes a running job with the work of this transaction. It reports false if an earlier attempt has done so.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/rivertype"
 
 	"tenure/store"
@@ -67,7 +66,7 @@ func Every[Args river.JobArgs](jobs *Jobs, period time.Duration, work func(conte
 func (j *Jobs) Start(ctx context.Context, db *store.DB) (stop func(context.Context) error, err error) {
 	ctx = context.WithoutCancel(ctx)
 	working, beginStopping := context.WithCancel(ctx)
-	client, err := river.NewClient(riverdatabasesql.New(db.Pool()), j.config(working, db))
+	client, err := river.NewClient(db.JobDriver(), j.config(working, db))
 	if err != nil {
 		beginStopping()
 		return nil, fmt.Errorf("setting up background jobs: %w", err)
