@@ -4,11 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 
 	"tenure/core/rules/policy"
@@ -141,6 +143,37 @@ func TestTheIntervalIsSeededAndMatchesTheory(t *testing.T) {
 	interval := scoreOf(t, plainSuite(400), recording).Interval
 	assert.InDeltaSlice(t, []float64{0.8 - 1.96*0.02, 0.8 + 1.96*0.02}, []float64{interval.Low, interval.High}, 0.007)
 	assert.Equal(t, interval, scoreOf(t, plainSuite(400), recording).Interval)
+}
+
+func TestALargeSuiteHasAnExactInterval(t *testing.T) {
+	// Clopper and Pearson's ends for 4,900 of 5,000.
+	low := distuv.Beta{Alpha: 4900, Beta: 101}.Quantile(0.025)
+	high := distuv.Beta{Alpha: 4901, Beta: 100}.Quantile(0.975)
+	interval := scoreOf(t, plainSuite(5000), numbered(`{"scenario_id": %d, "action": "go"}`, 0, 4900)).Interval
+	assert.InDeltaSlice(t, []float64{low, high}, []float64{interval.Low, interval.High}, 0.0003)
+}
+
+func TestGroupingAlikeScenariosLeavesTheInterval(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	alike := &scorer{weights: policy.Default().Harness}
+	distinct := &scorer{weights: policy.Default().Harness}
+	for i := range 200 {
+		var scenario scenarioSums
+		scenario.da.add(float64(oneIf(random.Float64() < 0.8)), []float64{0.2, 1}[i%2])
+		scenario.gcr.add(float64(oneIf(random.Float64() < 0.9)), 1)
+		scenario.eqs.add(float64(1+random.IntN(3))/3, 1)
+		alike.scenarios = append(alike.scenarios, scenario)
+		scenario.gcr.weight += float64(i) * 1e-12
+		distinct.scenarios = append(distinct.scenarios, scenario)
+	}
+	metrics, _ := alike.measure(alike.selection(""))
+	_, sizes := alike.grouped()
+	require.LessOrEqual(t, len(sizes), 2*2*2*3)
+
+	got := alike.interval(metrics.CAS(alike.weights), 1)
+
+	want := distinct.interval(metrics.CAS(alike.weights), 1)
+	assert.InDeltaSlice(t, []float64{want.Low, want.High}, []float64{got.Low, got.High}, 0.004)
 }
 
 func TestAgreeingScenariosStillGiveAnInterval(t *testing.T) {

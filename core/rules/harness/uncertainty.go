@@ -2,6 +2,7 @@ package harness
 
 import (
 	"math"
+	"slices"
 
 	"tenure/core/rules/policy"
 	"tenure/core/rules/stats"
@@ -36,14 +37,35 @@ func (l *scorer) interval(cas *float64, seed uint32) *stats.Interval {
 		}
 		return score
 	}
-	interval := stats.DirichletBootstrap(len(l.scenarios), seed, func(weights []float64, madeUp float64) (float64, float64) {
-		sums := l.total(weights, latencyPercentile)
+	groups, sizes := l.grouped()
+	interval := stats.DirichletBootstrap(sizes, seed, func(weights []float64, madeUp float64) (float64, float64) {
+		sums := groups.total(weights, latencyPercentile)
 		return with(sums, 0, madeUp), with(sums, 1, madeUp)
 	})
 	if stats.AtMost(interval.High, interval.Low) {
 		return nil
 	}
 	return around(*cas, &interval)
+}
+
+// grouped keeps one of each set of scenarios that play the same part in CAS, and says how many it stands for. So a large
+// suite takes no more draws than a small one. Where latency is scored, no two play the same part.
+func (l *scorer) grouped() (groups *scorer, sizes []int) {
+	if l.budgetMS != nil || len(l.loads) > 0 {
+		return l, slices.Repeat([]int{1}, len(l.scenarios))
+	}
+	groups = &scorer{weights: l.weights}
+	places := map[scenarioSums]int{}
+	for _, scenario := range l.scenarios {
+		part := scenarioSums{da: scenario.da, gcr: scenario.gcr, eqs: scenario.eqs}
+		if _, known := places[part]; !known {
+			places[part] = len(sizes)
+			groups.scenarios = append(groups.scenarios, part)
+			sizes = append(sizes, 0)
+		}
+		sizes[places[part]]++
+	}
+	return groups, sizes
 }
 
 func (l *scorer) percentileInterval(seed uint32) *stats.Interval {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // A bootstrap takes fewer resamples as the data grows, where the interval is narrow anyway.
@@ -26,17 +28,22 @@ func Percentile(sorted []float64, share float64) *float64 {
 	return new(sorted[NearestRank(len(sorted), share)-1])
 }
 
-// DirichletBootstrap returns the 95% interval of a statistic of n items, by weighing them at random (Rubin, 1981).
+// DirichletBootstrap returns the 95% interval of a statistic of some items, by weighing them at random (Rubin, 1981).
+// The items come in groups of the given sizes, and the statistic is told the weight of each group.
 // One made-up item is weighed with them. The statistic is measured twice: with that item the worst there can be, for
 // the lower end, and the best, for the upper. So items that all agree still give an interval. For a rate, it is
 // Clopper and Pearson's.
-func DirichletBootstrap(n int, seed uint32, statistic func(weights []float64, madeUp float64) (low, high float64)) Interval {
+func DirichletBootstrap(
+	sizes []int,
+	seed uint32,
+	statistic func(weights []float64, madeUp float64) (low, high float64),
+) Interval {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	weights := make([]float64, n)
+	weights := make([]float64, len(sizes))
 	var lows, highs []float64
-	for range resamples(n) {
-		for i := range weights {
-			weights[i] = random.ExpFloat64()
+	for range resamples(len(sizes)) {
+		for i, size := range sizes {
+			weights[i] = weigh(size, random)
 		}
 		low, high := statistic(weights, random.ExpFloat64())
 		lows = append(lows, low)
@@ -45,6 +52,14 @@ func DirichletBootstrap(n int, seed uint32, statistic func(weights []float64, ma
 	slices.Sort(lows)
 	slices.Sort(highs)
 	return Interval{Low: *Percentile(lows, 0.025), High: *Percentile(highs, 0.975)}
+}
+
+// weigh draws the weight of a group. That of one item is exponential, and the sum of several has a gamma distribution.
+func weigh(size int, random *rand.Rand) float64 {
+	if size == 1 {
+		return random.ExpFloat64()
+	}
+	return distuv.Gamma{Alpha: float64(size), Beta: 1, Src: random}.Rand()
 }
 
 // PercentileBootstrap returns the plain 95% interval of a statistic of n items, which is too narrow where most agree.
