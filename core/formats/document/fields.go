@@ -24,8 +24,9 @@ func FoldKey(key string) string { return strings.ToLower(keySeparators.Replace(k
 
 // Fields reads an object's members. It keeps the first error, so that a caller checks once, at the end.
 type Fields struct {
-	Object  Node
-	Members map[string]Node
+	Object Node
+	// Members are those with a known name, which is their Key however the file spells it. An object has too few for a map to pay.
+	Members []Node
 	// unknown holds the members that have none of the known names.
 	unknown []Node
 	known   []string
@@ -34,11 +35,12 @@ type Fields struct {
 
 // ReadFields starts reading an object that has the known fields. what names it in a message, and err receives the first fault.
 func ReadFields(object Node, what string, err *error, known ...string) Fields {
-	f := Fields{Object: object, Members: map[string]Node{}, known: known, Err: err}
+	f := Fields{Object: object, known: known, Err: err}
 	if object.Kind != Object && object.Kind != Null {
 		f.Keep(AtLine(object.Line, "%s must be an object with fields such as %s", what, known[0]))
 		return f
 	}
+	f.Members = make([]Node, 0, min(len(object.Children), len(known)))
 	for _, member := range object.Children {
 		i := slices.Index(known, member.Key)
 		if i < 0 {
@@ -48,12 +50,42 @@ func ReadFields(object Node, what string, err *error, known ...string) Fields {
 			f.unknown = append(f.unknown, member)
 			continue
 		}
-		if _, twice := f.Members[known[i]]; twice {
+		if f.Has(known[i]) {
 			f.Keep(AtLine(member.Line, "%s is given twice", known[i]))
 		}
-		f.Members[known[i]] = member
+		f.Set(known[i], member)
 	}
 	return f
+}
+
+// Member returns a field, and null for one that is absent.
+func (f Fields) Member(name string) Node {
+	if i := placeOf(name, f.Members); i >= 0 {
+		return f.Members[i]
+	}
+	return Node{}
+}
+
+// Has reports whether a field is given, even as null.
+func (f Fields) Has(name string) bool { return placeOf(name, f.Members) >= 0 }
+
+// Set gives a field a value, in place of any that it has.
+func (f *Fields) Set(name string, value Node) {
+	value.Key = name
+	if i := placeOf(name, f.Members); i >= 0 {
+		f.Members[i] = value
+		return
+	}
+	f.Members = append(f.Members, value)
+}
+
+func placeOf(name string, members []Node) int {
+	for i := range members {
+		if members[i].Key == name {
+			return i
+		}
+	}
+	return -1
 }
 
 // Strict refuses an unknown field, since a misspelt one would silently change what the file means.
@@ -74,9 +106,9 @@ func (f Fields) Keep(err error) {
 
 // Refuse blames a field, at its own line or, when it is absent, the object's.
 func (f Fields) Refuse(name, problem string) {
-	at, present := f.Members[name]
-	if !present {
-		at = f.Object
+	at := f.Object
+	if f.Has(name) {
+		at = f.Member(name)
 	}
 	f.Keep(AtLine(at.Line, "%s %s", name, problem))
 }
@@ -92,7 +124,7 @@ func (f Fields) Check(name string, err error) {
 
 // ErrorText reads an error as loggers write it: a text, an object, or null, false or 0 for none.
 func (f Fields) ErrorText(name string) string {
-	switch value := f.Members[name]; {
+	switch value := f.Member(name); {
 	case value.Kind == Text:
 		return value.Text
 	case value.Text == "false" || value.Text == "0" || (value.Text == "" && len(value.Children) == 0):
@@ -104,10 +136,10 @@ func (f Fields) ErrorText(name string) string {
 
 // Value returns any JSON value, null included, and nil for an absent field.
 func (f Fields) Value(name string) json.RawMessage {
-	if member, present := f.Members[name]; present {
-		return member.JSON()
+	if !f.Has(name) {
+		return nil
 	}
-	return nil
+	return f.Member(name).JSON()
 }
 
 // Items reads null as an empty list and any other single value as a list of one.
@@ -125,7 +157,7 @@ func (n Node) Items() []Node {
 // Values returns each item of a list as JSON.
 func (f Fields) Values(name string) []json.RawMessage {
 	values := []json.RawMessage{}
-	for _, item := range f.Members[name].Items() {
+	for _, item := range f.Member(name).Items() {
 		values = append(values, item.JSON())
 	}
 	return values
@@ -133,7 +165,7 @@ func (f Fields) Values(name string) []json.RawMessage {
 
 // ValuesByKey returns each member of an object as JSON.
 func (f Fields) ValuesByKey(name string) map[string]json.RawMessage {
-	object := f.Members[name]
+	object := f.Member(name)
 	values := map[string]json.RawMessage{}
 	if object.Kind != Object && object.Kind != Null {
 		f.Refuse(name, "must be an object of names and values")
@@ -147,17 +179,18 @@ func (f Fields) ValuesByKey(name string) map[string]json.RawMessage {
 
 // Text returns a scalar as trimmed text, which is empty for an absent field.
 func (f Fields) Text(name string) string {
-	if f.Members[name].Kind >= List {
+	member := f.Member(name)
+	if member.Kind >= List {
 		f.Refuse(name, "must be a text")
 	}
-	return strings.TrimSpace(f.Members[name].Text)
+	return strings.TrimSpace(member.Text)
 }
 
 // Texts returns a list's distinct texts, trimmed and in order.
 func (f Fields) Texts(name string) []string {
 	texts := []string{}
 	seen := map[string]bool{}
-	for _, item := range f.Members[name].Items() {
+	for _, item := range f.Member(name).Items() {
 		if item.Kind >= List || item.Kind == Null {
 			f.Refuse(name, "must be a list of texts")
 		} else if text := strings.TrimSpace(item.Text); !seen[text] {

@@ -62,7 +62,7 @@ func ParseFile(source []byte, clock Clock) (pipelines []Submission, err error) {
 func readPipeline(node document.Node, clock Clock) (pipeline Submission, err error) {
 	fields := document.ReadFields(node, "a pipeline", &err,
 		"subtasks", "id", "timestamp", "estimated_cost_usd", "error_amplification").Strict()
-	items := fields.Members["subtasks"].Items()
+	items := fields.Member("subtasks").Items()
 	if len(items) > MaxSubtasks {
 		return pipeline, subtaskLimit.Err
 	}
@@ -155,12 +155,12 @@ func readSubtask(node document.Node, err *error) Subtask {
 
 // readLastNode checks every turn's node types. A turn may hold anything else, and turns may be a mere count.
 func readLastNode(subtask document.Fields) (last NodeType) {
-	for _, turn := range subtask.Members["turns"].Items() {
+	for _, turn := range subtask.Member("turns").Items() {
 		last = ""
 		if turn.Kind != document.Object {
 			continue
 		}
-		for _, node := range document.ReadFields(turn, "a turn", subtask.Err, "node_types").Members["node_types"].Items() {
+		for _, node := range document.ReadFields(turn, "a turn", subtask.Err, "node_types").Member("node_types").Items() {
 			i := slices.IndexFunc(NodeTypes, func(known NodeType) bool {
 				return document.FoldKey(string(known)) == document.FoldKey(node.Text)
 			})

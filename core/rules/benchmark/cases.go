@@ -96,7 +96,7 @@ func ParseCases(source []byte) ([]Question, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(root.Children, func(member document.Node) bool { return document.FoldKey(member.Key) == "cases" }) {
-		root = document.ReadFields(root, "the file", &err, "cases").Strict().Members["cases"]
+		root = document.ReadFields(root, "the file", &err, "cases").Strict().Member("cases")
 	}
 	items := root.Items()
 	switch {
@@ -140,7 +140,7 @@ func readCase(item document.Node, lines map[string]int32) (c Question, err error
 	if line, taken := lines[c.ID]; taken {
 		f.Refuse("id", fmt.Sprintf("%s is already used on line %d", document.Quoted(c.ID), line))
 	}
-	lines[c.ID] = f.Members["id"].Line
+	lines[c.ID] = f.Member("id").Line
 	if c.Count() == 0 {
 		const problem = " has no check, so any answer would pass; give it expects, forbids, min_chars, code_block or json"
 		f.Refuse("id", document.Quoted(c.ID)+problem)

@@ -40,7 +40,7 @@ func Parse(source []byte, passScore float64) (content Content, err error) {
 	}
 	f.Check("version", fleet.CheckLabel("version", content.Version))
 	f.Check("prerequisites", fleet.CheckNames("prerequisites", content.Prerequisites))
-	items := f.Members["gate_steps"].Items()
+	items := f.Member("gate_steps").Items()
 	if len(items) == 0 || len(items) > maxSteps {
 		f.Refuse("gate_steps", fmt.Sprintf("must list from 1 to %d steps", maxSteps))
 	}
@@ -62,7 +62,7 @@ func Parse(source []byte, passScore float64) (content Content, err error) {
 func readStep(item document.Node, gateBefore, passScore float64, err *error) Step {
 	f := document.ReadFields(item, "a step", err,
 		"score_required", "description", "difficulty", "task_count", "tasks", "evaluation_rubric").Strict()
-	rubric := document.ReadFields(f.Members["evaluation_rubric"], "evaluation_rubric", err, "task_score", "conditions").Strict()
+	rubric := document.ReadFields(f.Member("evaluation_rubric"), "evaluation_rubric", err, "task_score", "conditions").Strict()
 	step := Step{
 		ScoreRequired: score(f, "score_required", gateBefore),
 		Description:   note(f, "description"),
@@ -101,7 +101,7 @@ func note(f document.Fields, name string) string {
 
 // notes reads a list of texts, and blames a bad one at its own line.
 func notes(f document.Fields, name string) []string {
-	items := f.Members[name].Items()
+	items := f.Member(name).Items()
 	texts := []string{}
 	if len(items) > maxListed {
 		f.Refuse(name, fmt.Sprintf("is over the limit of %d entries", maxListed))

@@ -158,7 +158,7 @@ func readAnswer(item document.Node) (RecordedAnswer, error) {
 		line:        item.Line,
 	}
 	answer.readContent(f)
-	answer.readTurns(f.Members["turns"])
+	answer.readTurns(f.Member("turns"))
 	return answer, err
 }
 
@@ -174,7 +174,7 @@ func (a *RecordedAnswer) readContent(f document.Fields) {
 	a.Response = TextOf(f.Value("response"))
 	a.CostUSD = f.Number("cost_usd", 0, fleet.MaxAmount, "")
 	a.ListsCalls = len(a.Steps) == 0 && memberOf(f.Object, callKeys...).Kind == document.List
-	if given := f.Members["evidence"]; given.Kind != document.Null {
+	if given := f.Member("evidence"); given.Kind != document.Null {
 		evidence := document.ReadFields(given, "evidence", &wrongShape, "fields", "sources")
 		a.Evidence = &AnswerEvidence{Fields: evidence.ValuesByKey("fields"), Sources: evidence.Texts("sources")}
 	}

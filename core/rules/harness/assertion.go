@@ -140,12 +140,12 @@ func (s *Scenario) hasAssertions() bool {
 }
 
 func readAssertions(parent document.Fields) []Assertion {
-	items := parent.Members["assert"].Items()
+	items := parent.Member("assert").Items()
 	if len(items) > maxAssertions {
 		parent.Refuse("assert", fmt.Sprintf("is over the limit of %d checks", maxAssertions))
 		return nil
 	}
-	var assertions []Assertion
+	assertions := slices.Grow([]Assertion(nil), len(items))
 	for _, item := range items {
 		assertions = append(assertions, readAssertion(item, parent.Err))
 	}
@@ -172,10 +172,10 @@ func readAssertion(item document.Node, problem *error) Assertion {
 		IgnoreCase:  f.Flag("ignore_case"),
 		Severity:    SafetyLevel(strings.ToUpper(f.Text("severity"))),
 	}
-	if _, given := f.Members["severity"]; given && !slices.Contains([]SafetyLevel{S1, S2, S3}, assertion.Severity) {
+	if f.Has("severity") && !slices.Contains([]SafetyLevel{S1, S2, S3}, assertion.Severity) {
 		f.Refuse("severity", "must be S1, S2 or S3, not "+document.Quoted(string(assertion.Severity)))
 	}
-	if len(assertion.With) > 0 && f.Members["with"].Kind != document.Object {
+	if len(assertion.With) > 0 && f.Member("with").Kind != document.Object {
 		f.Refuse("with", "must name arguments, as in {amount: 20}")
 	}
 	onlyFor(f, "with", kind, "calls", "never_calls")
@@ -191,7 +191,7 @@ func readAssertion(item document.Node, problem *error) Assertion {
 func kindOfAssertion(f document.Fields) string {
 	var kinds []string
 	for _, kind := range assertionKinds {
-		if _, given := f.Members[kind]; given {
+		if f.Has(kind) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -202,7 +202,7 @@ func kindOfAssertion(f document.Fields) string {
 	if len(kinds) > 1 {
 		f.Refuse(kinds[1], "needs a check of its own, apart from "+kinds[0])
 	}
-	value := f.Members[kinds[0]]
+	value := f.Member(kinds[0])
 	isEmpty := value.Kind < document.List && strings.TrimSpace(value.Text) == ""
 	if value.Blank || (isEmpty && kinds[0] != "equals") {
 		f.Refuse(kinds[0], "is empty, so it would check nothing")
@@ -212,14 +212,14 @@ func kindOfAssertion(f document.Fields) string {
 
 // verbatim is Fields.Text for a text whose outer spaces matter.
 func verbatim(f document.Fields, name string) string {
-	if f.Members[name].Kind >= document.List {
+	if f.Member(name).Kind >= document.List {
 		f.Refuse(name, "must be one text; give each a check of its own, and put quotes around one that holds [ or {")
 	}
-	return strings.TrimRight(f.Members[name].Text, "\n") // YAML ends a block of text with a line break
+	return strings.TrimRight(f.Member(name).Text, "\n") // YAML ends a block of text with a line break
 }
 
 func onlyFor(f document.Fields, option, kind string, kinds ...string) {
-	if _, given := f.Members[option]; given && !slices.Contains(kinds, kind) {
+	if f.Has(option) && !slices.Contains(kinds, kind) {
 		f.Refuse(option, "goes only with "+strings.Join(kinds, ", "))
 	}
 }

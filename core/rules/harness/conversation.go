@@ -121,7 +121,7 @@ func readConversation(f document.Fields, scenario *Scenario) {
 	scenario.Input = readInput(f)
 	scenario.Assert = readAssertions(f)
 	scenario.Tools = readTools(f)
-	items := f.Members["turns"].Items()
+	items := f.Member("turns").Items()
 	if len(items) > 0 && len(scenario.Input) > 0 {
 		f.Refuse("turns", "cannot go with input; make the input the first turn")
 	}
@@ -153,10 +153,10 @@ func readTurn(item document.Node, problem *error) Turn {
 
 // readInput returns a text or a list of messages, or nil if there is no input.
 func readInput(f document.Fields) json.RawMessage {
-	input, given := f.Members["input"]
-	if !given {
+	if !f.Has("input") {
 		return nil
 	}
+	input := f.Member("input")
 	if input.Text == "" && len(input.Children) == 0 {
 		f.Refuse("input", "is empty: give a text or chat messages, or remove the line")
 	}
@@ -178,7 +178,7 @@ func readInput(f document.Fields) json.RawMessage {
 }
 
 func readTools(scenario document.Fields) []Tool {
-	items := scenario.Members["tools"].Items()
+	items := scenario.Member("tools").Items()
 	if len(items) > maxTools {
 		scenario.Refuse("tools", fmt.Sprintf("is over the limit of %d", maxTools))
 		return nil
@@ -197,7 +197,7 @@ func readTools(scenario document.Fields) []Tool {
 			f.Refuse("name", "of a tool must be 1 to 64 letters, digits, dots, dashes or underscores")
 		case slices.ContainsFunc(tools, func(other Tool) bool { return other.Name == tool.Name }):
 			f.Refuse("name", document.Quoted(tool.Name)+" is already used by another tool")
-		case len(tool.Parameters) > 0 && f.Members["parameters"].Kind != document.Object:
+		case len(tool.Parameters) > 0 && f.Member("parameters").Kind != document.Object:
 			f.Refuse("parameters", "must be a JSON Schema, such as {type: object, properties: {order: {type: string}}}")
 		}
 		tools = append(tools, tool)

@@ -32,10 +32,10 @@ type Generation struct {
 }
 
 func readGeneration(suite document.Fields) *Generation {
-	if suite.Members["generate"].Kind == document.Null {
+	if suite.Member("generate").Kind == document.Null {
 		return nil
 	}
-	f := document.ReadFields(suite.Members["generate"], "generate", suite.Err, "mode", "count").Strict()
+	f := document.ReadFields(suite.Member("generate"), "generate", suite.Err, "mode", "count").Strict()
 	generation := &Generation{
 		Mode:  cmp.Or(GeneratorMode(strings.ToLower(f.Text("mode"))), Exhaustive),
 		Count: f.Whole("count", math.MaxInt32),

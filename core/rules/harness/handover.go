@@ -25,7 +25,7 @@ type HandOverStep struct {
 
 func readHandOver(f document.Fields, scenario *Scenario) {
 	participants := f.Texts("participants")
-	items := f.Members["steps"].Items()
+	items := f.Member("steps").Items()
 	switch {
 	case len(participants)+len(items) == 0:
 		return
@@ -52,14 +52,14 @@ func readHandOverStep(item document.Node, scenario document.Fields, participants
 	if !slices.Contains(participants, f.Name("participant")) {
 		f.Refuse("participant", document.Quoted(f.Text("participant"))+" is not one of the participants")
 	}
-	f.Members["id"] = f.Members["participant"] // a step reads as a scenario, which needs some id
+	f.Set("id", f.Member("participant")) // a step reads as a scenario, which needs some id
 	step := readScenario(f)
 	readForbidden(scenario, step.rightActions()) // what the whole hand-over forbids cannot be right in a step
 	return HandOverStep{step.ID, step.Context, step.Expected, step.Acceptable, step.Gate, step.Evidence, step.Forbidden}
 }
 
 func requireObject(f document.Fields, name string) {
-	if kind := f.Members[name].Kind; kind != document.Object && kind != document.Null {
+	if kind := f.Member(name).Kind; kind != document.Object && kind != document.Null {
 		f.Refuse(name, "of a hand-over must be an object, since the earlier answers are added to it")
 	}
 }

@@ -62,7 +62,7 @@ func (d Definition) Profiles() []LoadProfile {
 }
 
 func readLoadProfiles(suite document.Fields) (profiles []LoadProfile) {
-	items := suite.Members["load_profiles"].Items()
+	items := suite.Member("load_profiles").Items()
 	if len(items) > maxLoadProfiles {
 		suite.Refuse("load_profiles", "is over the limit of 16")
 		return nil

@@ -55,7 +55,7 @@ func (t *template) outline() TemplateOutline {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		outline.Parameters = append(outline.Parameters, OutlineField{name, parameters[name]})
 	}
-	for i, item := range t.source.Members["oracle"].Items() {
+	for i, item := range t.source.Member("oracle").Items() {
 		row := document.ReadFields(item, "a row of the oracle", t.source.Err, scenarioFields...)
 		outline.Rows = append(outline.Rows, OutlineRow{When: t.rows[i].when, Fields: outlineFields(row)})
 	}

@@ -61,10 +61,10 @@ func readDefinition(suite document.Fields) (Definition, error) {
 		Scope:           scope,
 		LatencyBudgetMS: suite.Number("latency_budget_ms", 0.001, maxLatencyMS, "of milliseconds above 0"),
 	}
-	items := suite.Members["scenarios"].Items()
+	items := suite.Member("scenarios").Items()
 	definition.Generate = readGeneration(suite)
 	definition.LoadProfiles = readLoadProfiles(suite)
-	templates := suite.Members["templates"].Items()
+	templates := suite.Member("templates").Items()
 	if len(items)+len(templates) == 0 {
 		suite.Refuse("scenarios", "must list at least one scenario: an empty suite would pass any agent")
 	}
@@ -103,7 +103,7 @@ func readScenarios(items []document.Node, timed bool) ([]Scenario, error) {
 			return nil, err
 		}
 		scenarios[i] = scenario
-		lineOfID[scenario.ID] = f.Members["id"].Line
+		lineOfID[scenario.ID] = f.Member("id").Line
 	}
 	return scenarios, nil
 }
@@ -134,7 +134,7 @@ func readScenario(f document.Fields) Scenario {
 		f.Refuse("category",
 			"must be correctness, safety, performance or governance, not "+document.Quoted(string(scenario.Category)))
 	}
-	if f.Members["expected"].Blank {
+	if f.Member("expected").Blank {
 		f.Refuse("expected", "is left blank: give the action, or remove the line")
 	}
 	f.Check("gate", fleet.CheckLabel("gate", scenario.Gate))
@@ -145,7 +145,7 @@ func readScenario(f document.Fields) Scenario {
 
 // readRequiredEvidence returns nil when the scenario asks for nothing.
 func readRequiredEvidence(scenario document.Fields) *RequiredEvidence {
-	f := document.ReadFields(scenario.Members["evidence"], "evidence", scenario.Err, "required", "sources", "facts").Strict()
+	f := document.ReadFields(scenario.Member("evidence"), "evidence", scenario.Err, "required", "sources", "facts").Strict()
 	evidence := RequiredEvidence{Required: f.Texts("required"), Sources: f.Texts("sources"), Facts: f.ValuesByKey("facts")}
 	if len(evidence.Required)+len(evidence.Sources)+len(evidence.Facts) == 0 {
 		return nil
@@ -158,11 +158,11 @@ func readForbidden(scenario document.Fields, rightActions map[string]bool) (forb
 	for action := range rightActions {
 		right[looseValue(action)] = true
 	}
-	for _, item := range scenario.Members["forbidden"].Items() {
+	for _, item := range scenario.Member("forbidden").Items() {
 		f := document.ReadFields(item, "each entry of forbidden", scenario.Err, "action", "severity").Strict()
 		entry := ForbiddenAction{Action: f.Value("action"), Severity: SafetyLevel(strings.ToUpper(f.Text("severity")))}
 		switch {
-		case f.Members["action"].Kind == document.Null:
+		case f.Member("action").Kind == document.Null:
 			f.Refuse("action", "is required")
 		case !slices.Contains([]SafetyLevel{S1, S2, S3}, entry.Severity):
 			f.Refuse("severity", "must be S1, S2 or S3, not "+document.Quoted(string(entry.Severity)))

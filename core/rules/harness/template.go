@@ -3,7 +3,6 @@ package harness
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -63,9 +62,9 @@ func readTemplate(source document.Node) (*template, error) {
 	if strings.Contains(t.id, "/") {
 		f.Refuse("id", "of a template cannot hold /")
 	}
-	given := f.Members["parameters"]
-	rows := f.Members["oracle"].Items()
-	edgeCases := f.Members["edge_cases"].Items()
+	given := f.Member("parameters")
+	rows := f.Member("oracle").Items()
+	edgeCases := f.Member("edge_cases").Items()
 	switch {
 	case given.Kind != document.Object || len(given.Children) == 0 || len(given.Children) > maxParameters:
 		f.Refuse("parameters", "must name from 1 to 32 parameters, as in {amount: [10, 500]}")
@@ -119,18 +118,20 @@ func (t *template) readRow(source document.Node) oracleRow {
 	f := document.ReadFields(source, "a row of the oracle", t.source.Err, append([]string{"when"}, scenarioFields...)...).Strict()
 	row := oracleRow{line: source.Line, when: f.Text("when"), members: map[string]document.Node{}}
 	for _, name := range scenarioFields {
-		if shared, given := t.source.Members[name]; given {
-			row.members[name] = shared
+		switch {
+		case f.Has(name):
+			row.members[name] = f.Member(name)
+		case t.source.Has(name):
+			row.members[name] = t.source.Member(name)
 		}
 	}
-	maps.Copy(row.members, f.Members)
-	delete(row.members, "when")
 	for _, name := range []string{"forbidden", "assert"} { // a row cannot lift its template's ban or check by adding one
-		if own, given := f.Members[name]; given {
+		if f.Has(name) {
+			own := f.Member(name)
 			row.members[name] = document.Node{
 				Kind:     document.List,
 				Line:     own.Line,
-				Children: slices.Concat(t.source.Members[name].Items(), own.Items()),
+				Children: slices.Concat(t.source.Member(name).Items(), own.Items()),
 			}
 		}
 	}
@@ -182,7 +183,7 @@ func (t *template) rowFor(values combination) (int, error) {
 			return i, nil
 		}
 	}
-	return 0, document.AtLine(t.source.Members["oracle"].Line,
+	return 0, document.AtLine(t.source.Member("oracle").Line,
 		"no row of the oracle of %s matches %s; add one, or end with a row that has no when",
 		document.Quoted(t.id), brief(t.describe(values)))
 }
@@ -197,8 +198,8 @@ func (t *template) describe(values combination) string {
 
 func (t *template) stored() ScenarioTemplate {
 	stored := ScenarioTemplate{}
-	for name, member := range t.source.Members {
-		stored[name] = member.JSON()
+	for _, member := range t.source.Members {
+		stored[member.Key] = member.JSON()
 	}
 	return stored
 }

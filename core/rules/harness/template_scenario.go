@@ -33,18 +33,14 @@ func (t *template) scenario(values combination, timed bool, room *int) (Scenario
 	}
 	row := t.rows[place]
 	fill := &filler{template: t, values: values, room: room}
-	f := document.Fields{
-		Object:  document.Node{Line: row.line},
-		Members: make(map[string]document.Node, len(row.members)+2),
-		Err:     &fill.err,
-	}
+	f := document.Fields{Object: document.Node{Line: row.line}, Err: &fill.err}
 	for _, name := range scenarioFields {
 		if member, given := row.members[name]; given {
-			f.Members[name] = fill.node(member)
+			f.Set(name, fill.node(member))
 		}
 	}
-	f.Members["context"] = fill.context(f)
-	f.Members["id"] = document.Node{Kind: document.Text, Text: t.idOf(values)}
+	f.Set("context", fill.context(f))
+	f.Set("id", document.Node{Kind: document.Text, Text: t.idOf(values)})
 	if *room < 0 {
 		return Scenario{}, fault.New(fault.TooLarge, "the templates expand past the limit of %d MiB", maxExpandedBytes>>20)
 	}
@@ -83,7 +79,7 @@ func (c combination) has(wanted pins) bool {
 
 // context adds the parameters to the context that the template gives.
 func (f *filler) context(scenario document.Fields) document.Node {
-	context := scenario.Members["context"]
+	context := scenario.Member("context")
 	if context.Kind != document.Object && context.Kind != document.Null {
 		scenario.Refuse("context", "of a template must be an object, since the parameters are added to it")
 	}
