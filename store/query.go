@@ -5,9 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"math"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/jmoiron/sqlx/reflectx"
 
 	"tenure/core/rules/fault"
-	"tenure/core/rules/listing"
 )
 
 // In the helpers of this file, $1 is always the transaction's workspace and the arguments follow from $2.
@@ -135,29 +132,6 @@ func value[T any](tx *Tx, query string, args ...any) (T, error) {
 }
 
 func notFound(what string) error { return fault.New(fault.NotFound, "there is no %s", what) }
-
-// newestFirst pages through "SELECT columns FROM source", where source ends in a WHERE clause, by falling id.
-func newestFirst[T any](
-	tx *Tx, page listing.Request, idOf func(T) int64, idColumn, columns, source string, args ...any,
-) (listing.Page[T], error) {
-	before, err := page.Number(math.MaxInt64)
-	if err != nil {
-		return listing.Page[T]{}, err
-	}
-	var total int
-	if page.NeedsTotal() {
-		total, err = value[int](tx, "SELECT count(*) FROM "+source, args...)
-		if err != nil {
-			return listing.Page[T]{}, err
-		}
-	}
-	rows, err := list[T](tx, fmt.Sprintf("SELECT %s FROM %s AND %s < %d ORDER BY %[3]s DESC LIMIT %[5]d",
-		columns, source, idColumn, before, page.Size()+1), args...)
-	if err != nil {
-		return listing.Page[T]{}, err
-	}
-	return listing.Trim(rows, total, page, func(last T) string { return strconv.FormatInt(idOf(last), 10) }), nil
-}
 
 // scanTargets points each of the result's columns at its field of item, or the only column at item itself.
 func scanTargets[T any](rows *sql.Rows, item *T) ([]any, error) {

@@ -66,7 +66,7 @@ func (s Runs) Definition(run evaluation.Run) (harness.Definition, error) {
 	if err != nil || run.IsHandOver() {
 		return row.Definition, err
 	}
-	row.Scenarios, err = scenariosIn(s.tx, run.ScenarioSetID, "")
+	row.Scenarios, err = wholeSet(s.tx, run.ScenarioSetID)
 	return row.Definition, err
 }
 

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+
 	"github.com/lib/pq"
 
 	"tenure/core/rules/evaluation"
@@ -10,11 +12,11 @@ import (
 
 // AddOutcomes stores how a run's calls fared.
 func (s Runs) AddOutcomes(id int64, outcomes []harness.ScenarioOutcome) error {
-	return insertDocuments(s.tx, `
-		INSERT INTO run_outcomes (workspace_id, run_id, position, scenario_id, category, passed, safety, outcome)
-		SELECT $1, $2, position, document->>'scenario_id', document->>'category', document->'problems' = '[]',
-		       document->>'safety', document`,
-		id, outcomes)
+	const into = `run_outcomes (workspace_id, position, outcome, run_id, scenario_id, category, passed, safety)`
+	return copyDocuments(s.tx, into, outcomes, func(outcome *harness.ScenarioOutcome) []any {
+		safety := sql.NullString{String: string(outcome.Safety), Valid: outcome.Safety != ""}
+		return []any{id, outcome.ScenarioID, outcome.Category, len(outcome.Problems) == 0, safety}
+	})
 }
 
 func outcomesWhere(run evaluation.Run, filter evaluation.OutcomeFilter) (where conditions) {

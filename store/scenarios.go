@@ -2,8 +2,13 @@ package store
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
+	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/hashicorp/golang-lru/v2/expirable"
+	"golang.org/x/sync/errgroup"
 
 	"tenure/core/rules/harness"
 )
@@ -13,9 +18,33 @@ func (s Suites) AddScenarioSet(scenarios []harness.Scenario) (setID int64, err e
 	if setID, err = value[int64](s.tx, `INSERT INTO scenario_sets (workspace_id) VALUES ($1) RETURNING id`); err != nil {
 		return 0, err
 	}
-	return setID, insertDocuments(s.tx, `
-		INSERT INTO scenarios (workspace_id, scenario_set_id, position, id, category, scenario)
-		SELECT $1, $2, position, document->>'id', document->>'category', document`, setID, scenarios)
+	return setID, copyDocuments(s.tx, `scenarios (workspace_id, position, scenario, scenario_set_id, id, category)`, scenarios,
+		func(scenario *harness.Scenario) []any { return []any{setID, scenario.ID, scenario.Category} })
+}
+
+// recentSets spares a run that has just been queued a second reading of its scenarios, and so each further run of a scope.
+// It holds few, and briefly, since one can take a hundred megabytes.
+var recentSets = expirable.NewLRU[string, []harness.Scenario](2, nil, 10*time.Second)
+
+// wholeSet lists a set's scenarios in order. The list is the caller's, but what they point to is shared and must not change.
+func wholeSet(tx *Tx, setID int64) ([]harness.Scenario, error) {
+	key, err := get[string](
+		tx,
+		"such set of scenarios",
+		`SELECT key FROM scenario_sets WHERE workspace_id = $1 AND id = $2`,
+		setID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	scenarios, known := recentSets.Get(key)
+	if !known {
+		if scenarios, err = scenariosIn(tx, setID, ""); err != nil {
+			return nil, err
+		}
+		recentSets.Add(key, scenarios)
+	}
+	return slices.Clone(scenarios), nil
 }
 
 // scenariosIn lists in order those of a set's scenarios that meet a condition, whose arguments follow from $3.
@@ -25,6 +54,9 @@ func scenariosIn(tx *Tx, setID int64, condition string, args ...any) ([]harness.
 		append([]any{setID}, args...)...)
 }
 
+// scenariosPerTurn is how many scenarios one goroutine decodes.
+const scenariosPerTurn = 256
+
 // listScenarios takes a query of scenarios as text, to read them with a faster decoder than that of jsonb columns.
 func listScenarios(tx *Tx, query string, args ...any) ([]harness.Scenario, error) {
 	documents, err := list[[]byte](tx, query, args...)
@@ -32,10 +64,17 @@ func listScenarios(tx *Tx, query string, args ...any) ([]harness.Scenario, error
 		return nil, err
 	}
 	scenarios := make([]harness.Scenario, len(documents))
-	for i, document := range documents {
-		if err := jsonv2.Unmarshal(document, &scenarios[i]); err != nil {
-			return nil, fmt.Errorf("reading a stored scenario: %w", err)
-		}
+	var decoding errgroup.Group
+	decoding.SetLimit(runtime.GOMAXPROCS(0))
+	for first := 0; first < len(documents); first += scenariosPerTurn {
+		decoding.Go(func() error {
+			for i := first; i < min(first+scenariosPerTurn, len(documents)); i++ {
+				if err := jsonv2.Unmarshal(documents[i], &scenarios[i]); err != nil {
+					return fmt.Errorf("reading a stored scenario: %w", err)
+				}
+			}
+			return nil
+		})
 	}
-	return scenarios, nil
+	return scenarios, decoding.Wait()
 }

@@ -160,7 +160,7 @@ func (s Suites) Definition(suite evaluation.Suite) (harness.Definition, error) {
 	if err != nil {
 		return row.Definition, err
 	}
-	row.Scenarios, err = scenariosIn(s.tx, suite.ScenarioSetID, "")
+	row.Scenarios, err = wholeSet(s.tx, suite.ScenarioSetID)
 	return row.Definition, err
 }
 
