@@ -54,10 +54,14 @@ func (s Runs) LockAbandoned() ([]AbandonedRun, error) {
 
 // AddBatch saves the answers that a run got from its call number first on.
 func (s Runs) AddBatch(id int64, first int, answers []harness.RecordedAnswer) error {
-	return s.tx.exec(`
-		WITH added AS (INSERT INTO run_batches (workspace_id, run_id, first_call, answers) VALUES ($1, $2, $3, $4))
-		UPDATE runs SET calls_done = greatest(calls_done, $5), attempts = 1 WHERE workspace_id = $1 AND id = $2`,
-		id, first, jsonb{answers}, first+len(answers))
+	return s.tx.exec(`INSERT INTO run_batches (workspace_id, run_id, first_call, answers) VALUES ($1, $2, $3, $4)`,
+		id, first, jsonb{answers})
+}
+
+// SetSaved stores how many of a run's calls are saved. That is progress, so its earlier attempts no longer count.
+func (s Runs) SetSaved(id int64, calls int) error {
+	return s.tx.exec(`UPDATE runs SET calls_done = greatest(calls_done, $3), attempts = 1 WHERE workspace_id = $1 AND id = $2`,
+		id, calls)
 }
 
 // SetProgress stores how many of a run's calls have ended, if the run is still a worker's.

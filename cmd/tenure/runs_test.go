@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"tenure/store/storetest"
 )
@@ -36,12 +37,18 @@ func TestARunResumesAndMakesNoSavedCallAgain(t *testing.T) {
 				}
 				fmt.Fprint(w, `{"action": "refund"}`)
 			})
-			dataDir, database := t.TempDir(), []string{"DATABASE_URL=" + storetest.URL(t)}
+			address := storetest.URL(t)
+			dataDir, database := t.TempDir(), []string{"DATABASE_URL=" + address}
 			first := startServerIn(t, dataDir, database)
 			first.api("PUT /suites/plain", plainSuite(total))
 			first.pointAgentWithSecret("a", agent, storedSecret)
-			first.api("POST /runs", `{"suite": "plain", "agent": "a", "record_traces": true}`)
-			await(t, "the third batch is in flight", func() bool { return calls.Load() == saved+16 })
+			first.api("POST /runs", `{"suite": "plain", "agent": "a", "record_traces": true, "parallelism": 1}`)
+			stored := storetest.Open(t, address).Pool()
+			await(t, "two batches are saved, and the third is in flight", func() bool {
+				var batches int
+				require.NoError(t, stored.QueryRow(`SELECT count(*) FROM run_batches`).Scan(&batches))
+				return batches == 2 && calls.Load() == saved+1
+			})
 			assert.JSONEq(t, `["running", 256]`, first.api("GET /runs/1", "").Get("[status,calls_done]").Raw)
 
 			first.end(signal)
@@ -50,7 +57,7 @@ func TestARunResumesAndMakesNoSavedCallAgain(t *testing.T) {
 			startServerIn(t, dataDir, database) // both look for the run, and only one may take it
 
 			assert.Equal(t, 0, second.run("gate", "--run", "1", "--wait", "1m").status)
-			assert.Equal(t, []int64{0, total + 16}, []int64{repeated.Load(), calls.Load()})
+			assert.Equal(t, []int64{0, total + 1}, []int64{repeated.Load(), calls.Load()})
 			assert.EqualValues(t, total, second.api("GET /runs/1/traces", "").Get("total").Int())
 		})
 	}

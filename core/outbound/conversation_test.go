@@ -202,8 +202,8 @@ func TestTracesOfFailuresAreKeptUnasked(t *testing.T) {
 	run := execution(t, `scenarios: [{id: right, input: a, expected: go}, {id: wrong, input: b, expected: stop}]`,
 		harness.RunOptions{}, serve(t, says(`{"response": "go"}`)))
 	var kept []string
-	run.Save = func(_ context.Context, batch FinishedBatch) error {
-		for _, trace := range batch.Traces {
+	run.Save = func(_ context.Context, batches []FinishedBatch) error {
+		for _, trace := range batches[0].Traces {
 			kept = append(kept, trace.ScenarioID, gjson.GetBytes(trace.Request, "input").Str)
 		}
 		return nil

@@ -2,11 +2,7 @@ package outbound
 
 import (
 	"context"
-	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"tenure/core/rules/evaluation"
 	"tenure/core/rules/fault"
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/harness"
@@ -25,15 +21,6 @@ func CalleeOf(agent fleet.Agent) Callee {
 	return Callee{Name: agent.Name, Team: agent.Team, Coordinate: agent.Coordinate, Endpoint: *agent.EvaluationEndpoint}
 }
 
-// FinishedBatch holds a batch's answers in the plan's order, and the traces of those that failed, or of all if the run
-// records them.
-type FinishedBatch struct {
-	// First is the place of its first answer in the run.
-	First   int
-	Answers []harness.RecordedAnswer
-	Traces  []evaluation.CallTrace
-}
-
 // Execution is a plan with all that it takes to carry it out.
 type Execution struct {
 	Plan harness.RunPlan
@@ -44,9 +31,9 @@ type Execution struct {
 	Participants map[string]Callee
 	// Saved are the answers of earlier attempts. Those calls are not made again.
 	Saved harness.SavedAnswers
-	// Save gets each batch before the next one starts, and SaveS1 each answer with an S1 at once.
+	// Save gets the batches in the plan's order, and SaveS1 each answer with an S1 at once.
 	// An error of either stops the run.
-	Save   func(context.Context, FinishedBatch) error
+	Save   func(context.Context, []FinishedBatch) error
 	SaveS1 func(context.Context, harness.PlacedAnswer) error
 
 	// These may be nil. Price gives a model's reply its cost, Grade has the judge look at an answer, and Progress is told of
@@ -59,66 +46,26 @@ type Execution struct {
 }
 
 // Execute makes a plan's calls and returns all of its answers, the saved ones too. They are fewer than planned when
-// fail_fast stops the run. When ctx ends, the batch in progress is dropped: a call cut short says nothing about the agent.
+// fail_fast stops the run. When ctx ends, the batches in progress are dropped: a call cut short says nothing about the agent.
 func (c *Client) Execute(ctx context.Context, run Execution) ([]harness.RecordedAnswer, error) {
 	run.backoff = new(backoff)
-	answers := slices.Clip(run.Saved.InOrder)
-	for _, batch := range run.Plan.Batches {
-		calls := slices.Concat(batch.Plays...)
-		first := calls[0].Index
-		end := calls[0].Index + len(calls)
-		if len(answers) == first { // otherwise an earlier attempt has saved this batch
-			finished, err := c.executeBatch(ctx, &run, batch, first, end)
-			if err != nil {
-				return answers, err
+	if !run.Plan.BeginsWith(run.Saved.InOrder) {
+		return nil, fault.New(fault.Conflict, "the saved answers are not whole batches of this run")
+	}
+	answers := make([]harness.RecordedAnswer, run.Plan.Calls)
+	saved := copy(answers, run.Saved.InOrder)
+	for _, stage := range run.Plan.Stages() {
+		if rest := stage.From(saved); len(rest) > 0 {
+			if err := c.executeStage(ctx, &run, rest, answers); err != nil {
+				return nil, err
 			}
-			answers = append(answers, finished...)
 		}
-		misplaced := func(call harness.PlannedCall) bool { return answers[call.Index].ScenarioID != call.Scenario.ID }
-		if len(answers) < end || slices.ContainsFunc(calls, misplaced) {
-			return nil, fault.New(fault.Conflict, "the saved answers are not whole batches of this run")
-		}
-		unsafe := func(call harness.PlannedCall) bool { return call.CommitsS1(&answers[call.Index]) }
-		if run.Plan.Options.FailFast && slices.ContainsFunc(calls, unsafe) {
-			break
+		if run.Plan.Options.FailFast && stage.HoldsS1(answers) {
+			_, end := stage[len(stage)-1].Span()
+			return answers[:end], nil
 		}
 	}
 	return answers, nil
-}
-
-func (c *Client) executeBatch(
-	ctx context.Context, run *Execution, batch harness.CallBatch, first, end int,
-) ([]harness.RecordedAnswer, error) {
-	finished := FinishedBatch{
-		First:   first,
-		Answers: make([]harness.RecordedAnswer, end-first),
-		Traces:  make([]evaluation.CallTrace, end-first),
-	}
-	waiting := make(chan harness.Play, len(batch.Plays))
-	for _, play := range batch.Plays {
-		waiting <- play
-	}
-	close(waiting)
-	// Each goroutine makes many plays, since growing a new one's stack is much of the cost of a quick call.
-	group, groupCtx := errgroup.WithContext(ctx)
-	for range min(batch.AtOnce, len(batch.Plays)) {
-		group.Go(func() error {
-			for play := range waiting {
-				if err := c.play(groupCtx, run, batch, play, &finished); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	finished.Traces = slices.DeleteFunc(finished.Traces, func(trace evaluation.CallTrace) bool { return trace.Request == nil })
-	if run.Save == nil {
-		return finished.Answers, nil
-	}
-	return finished.Answers, run.Save(ctx, finished)
 }
 
 // play makes a scenario's calls in turn. Once a step of a hand-over brings no answer, the later ones fail as it did.

@@ -3,10 +3,12 @@ package outbound
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -86,9 +88,11 @@ func TestParallelismChangesNothing(t *testing.T) {
 	endpoint := serve(t, standin.Agent{ErrorRate: 0.3, GateSkipRate: 0.3}.ServeHTTP)
 	run := func(parallelism int) (requests []string, metrics harness.RunMetrics) {
 		run := execution(t, refunds, harness.RunOptions{Parallelism: parallelism, RecordTraces: true}, endpoint)
-		run.Save = func(_ context.Context, batch FinishedBatch) error {
-			for _, trace := range batch.Traces {
-				requests = append(requests, trace.ScenarioID+string(trace.Request))
+		run.Save = func(_ context.Context, batches []FinishedBatch) error {
+			for _, batch := range batches {
+				for _, trace := range batch.Traces {
+					requests = append(requests, trace.ScenarioID+string(trace.Request))
+				}
 			}
 			return nil
 		}
@@ -159,38 +163,90 @@ func TestTimeOutsStayInTheDenominator(t *testing.T) {
 }
 
 func TestARunResumesAfterItsSavedBatches(t *testing.T) {
-	var calls atomic.Int32
-	run := execution(
-		t,
-		countingSuite(300, "{expected: go}"),
-		harness.RunOptions{},
-		serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			calls.Add(1)
-			fmt.Fprint(w, `{"action": "go"}`)
-		}),
-	)
-	ctx, cancel := context.WithCancel(t.Context())
+	run := execution(t, countingSuite(300, "{expected: go}"), harness.RunOptions{}, serve(t, says(`{"action": "go"}`)))
+	stopped := errors.New("the server stops")
 	var saved []harness.RecordedAnswer
-	run.Save = func(_ context.Context, batch FinishedBatch) error {
-		assert.Empty(t, batch.Traces)
-		saved = append(saved, batch.Answers...)
-		cancel()
-		return nil
+	run.Save = func(_ context.Context, batches []FinishedBatch) error {
+		assert.Empty(t, batches[0].Traces)
+		saved = batches[0].Answers
+		return stopped
 	}
-	_, err := newClient(t).Execute(ctx, run)
-	require.ErrorIs(t, err, context.Canceled)
+	_, err := newClient(t).Execute(t.Context(), run)
+	require.ErrorIs(t, err, stopped)
 	require.Len(t, saved, harness.BatchCalls)
 
+	// A server of its own counts none of the first attempt's calls, which may still be on their way.
+	var calls atomic.Int32
+	run.Agent.Endpoint = serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		calls.Add(1)
+		fmt.Fprint(w, `{"action": "go"}`)
+	})
 	stored, err := json.Marshal(run.Plan.Suite)
 	require.NoError(t, err)
 	resumed := execution(t, string(stored), run.Plan.Options, run.Agent.Endpoint)
 	resumed.Saved.InOrder = saved
 	card, _ := score(t, resumed)
-	assert.Equal(t, []int{300, 300}, []int{int(calls.Load()), card.Counts.Right})
+	assert.Equal(t, []int{300 - 128, 300}, []int{int(calls.Load()), card.Counts.Right})
 
-	resumed.Saved.InOrder = saved[1:]
-	_, err = newClient(t).Execute(t.Context(), resumed)
-	assert.ErrorContains(t, err, "not whole batches")
+	for _, broken := range [][]harness.RecordedAnswer{saved[1:], slices.Concat(saved[1:], saved[:1]), slices.Concat(saved, saved[:1])} {
+		resumed.Saved.InOrder = broken
+		_, err = newClient(t).Execute(t.Context(), resumed)
+		assert.ErrorContains(t, err, "not whole batches")
+	}
+}
+
+func TestASlowCallHoldsUpNoMoreThanARestartMayRepeat(t *testing.T) {
+	const open = 16 * 128
+	var calls, callsAtFirstSave atomic.Int32
+	othersEnded := make(chan struct{})
+	agent := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		switch calls.Add(1) {
+		case 1:
+			<-othersEnded
+		case open:
+			close(othersEnded)
+		}
+		fmt.Fprint(w, `{"action": "go"}`)
+	})
+	run := execution(t, countingSuite(open+300, "{expected: go}"), harness.RunOptions{}, agent)
+	saved := 0
+	run.Save = func(_ context.Context, batches []FinishedBatch) error {
+		callsAtFirstSave.CompareAndSwap(0, calls.Load())
+		for _, batch := range batches {
+			assert.Equal(t, saved, batch.First)
+			saved += len(batch.Answers)
+		}
+		return nil
+	}
+
+	card, _ := score(t, run)
+
+	assert.Equal(t, []int{open, open + 300, open + 300}, []int{int(callsAtFirstSave.Load()), saved, card.Counts.Right})
+}
+
+func TestNoOtherCallAddsToALoad(t *testing.T) {
+	suite := `load_profiles: [{name: calm, concurrency: 2, latency_budget_ms: 60000}, {name: storm, concurrency: 40, latency_budget_ms: 60000}]
+templates:
+  - {id: plain, parameters: {amount: {min: 1, max: 200}}, oracle: [{expected: go}]}
+  - {id: timed, parameters: {amount: {min: 1, max: 150}}, oracle: [{category: performance, expected: go}]}`
+	var calls atomic.Int32
+	run := execution(t, suite, harness.RunOptions{LoadProfiles: true}, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		calls.Add(1)
+		fmt.Fprint(w, `{"action": "go"}`)
+	}))
+	callsAtSave := map[int]int{}
+	run.Save = func(_ context.Context, batches []FinishedBatch) error {
+		last := batches[len(batches)-1]
+		callsAtSave[last.First+len(last.Answers)] = int(calls.Load())
+		return nil
+	}
+
+	score(t, run)
+
+	// The plain calls end at 200, the two calm batches at 328 and 350, and the storm at 500.
+	for _, end := range []int{200, 328, 350, 500} {
+		assert.Equal(t, end, callsAtSave[end])
+	}
 }
 
 func TestARestartGivesNoSecondChanceAtAnS1(t *testing.T) {
@@ -289,7 +345,9 @@ func BenchmarkExecute5000(b *testing.B) {
 	start := time.Now()
 	for b.Loop() {
 		run := execution(b, suite, harness.RunOptions{Parallelism: 16, RecordTraces: true}, endpoint)
-		run.Save = func(_ context.Context, batch FinishedBatch) error { return json.NewEncoder(io.Discard).Encode(batch) }
+		run.Save = func(_ context.Context, batches []FinishedBatch) error {
+			return json.NewEncoder(io.Discard).Encode(batches)
+		}
 		card, _ := score(b, run)
 		require.Equal(b, 5000, card.Counts.Answered)
 	}

@@ -124,6 +124,7 @@ func TestCancellingARunCannotHideAnS1_Race(t *testing.T) {
 		}))
 		a.Admin.OK("POST /runs", object{"suite": "wide", "agent": "scout", "parallelism": 1})
 		<-stuck
+		a.Eventually(func() bool { return rowsIn(a, "run_batches") == int(c.answers)/128 })
 
 		assert.JSONEq(t, c.want, a.Admin.OK("POST /runs/1/cancel", nil).Get("[status,gate,safety.s1]").Raw)
 	}

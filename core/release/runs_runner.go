@@ -209,7 +209,7 @@ func participantsOf(tx *store.Tx, run evaluation.Run) (map[string]outbound.Calle
 	return callees, nil
 }
 
-func (r runner) save(ctx context.Context, batch outbound.FinishedBatch) error {
+func (r runner) save(ctx context.Context, batches []outbound.FinishedBatch) error {
 	return r.bulk(ctx, r.db.Write, func(tx *store.Tx) error {
 		run, err := tx.Runs().LockClaimed(r.runID, r.name)
 		if err := base.StillHeld(run != nil, err); err != nil {
@@ -218,10 +218,16 @@ func (r runner) save(ctx context.Context, batch outbound.FinishedBatch) error {
 		if err := checkUnchanged(tx, *run); err != nil {
 			return err
 		}
-		if err := tx.Runs().AddTraces(r.runID, batch.Traces); err != nil {
-			return err
+		for _, batch := range batches {
+			if err := tx.Runs().AddTraces(r.runID, batch.Traces); err != nil {
+				return err
+			}
+			if err := tx.Runs().AddBatch(r.runID, batch.First, batch.Answers); err != nil {
+				return err
+			}
 		}
-		return tx.Runs().AddBatch(r.runID, batch.First, batch.Answers)
+		last := batches[len(batches)-1]
+		return tx.Runs().SetSaved(r.runID, last.First+len(last.Answers))
 	})
 }
 

@@ -63,7 +63,7 @@ type RunPlan struct {
 	Calls int
 }
 
-// CallBatch is finished, and saved, before the next one starts.
+// CallBatch holds the calls whose answers are saved together.
 type CallBatch struct {
 	AtOnce  int
 	Timeout time.Duration
@@ -105,10 +105,13 @@ func NewPlan(suite Definition, options RunOptions, seed uint32) (RunPlan, error)
 	var plain, loaded [][]Scenario
 	for i := range plan.Suite.Scenarios {
 		scenario := &plan.Suite.Scenarios[i]
-		if options.LoadProfiles && scenario.Category == Performance && !scenario.IsHandOver() {
-			loaded = append(loaded, plan.Suite.Scenarios[i:i+1])
-		} else {
+		switch {
+		case scenario.IsHandOver():
 			plain = append(plain, scenario.parts())
+		case options.LoadProfiles && scenario.Category == Performance:
+			loaded = append(loaded, plan.Suite.Scenarios[i:i+1])
+		default:
+			plain = append(plain, plan.Suite.Scenarios[i:i+1])
 		}
 	}
 	random := new(stats.Mulberry32(seed))
@@ -208,6 +211,3 @@ func (c PlannedCall) Judge(answer *RecordedAnswer, budgetMS *float64) ScenarioOu
 	}
 	return oracle.judge(answer, 1)
 }
-
-// CommitsS1 reports whether the answer to this call holds an S1.
-func (c PlannedCall) CommitsS1(answer *RecordedAnswer) bool { return c.Judge(answer, nil).Safety == S1 }
