@@ -27,7 +27,7 @@ func (c *conversation) askForAction(ctx context.Context) (harness.RecordedAnswer
 	prompt := Prompt{System: harness.ModelInstructions, User: string(request), Seed: c.request.Seed}
 	chat, err := c.client.Chat(ctx, c.endpoint, prompt, c.limits)
 	c.last = chat.Reply
-	answer := harness.ParseModelReply(chat.Text, json.RawMessage(chat.message().Raw))
+	answer := harness.ParseModelReply(chat.Text, json.RawMessage(chat.message.Raw))
 	answer.CostUSD = c.costOf(chat)
 	return answer, err
 }
@@ -42,12 +42,12 @@ func (c *conversation) askModel(ctx context.Context) (harness.RecordedAnswer, er
 		elapsed += chat.Elapsed
 		answer.LatencyMS = new(milliseconds(elapsed))
 		answer.CostUSD = sumOfKnown(answer.CostUSD, c.costOf(chat))
-		calls := chat.message().Get("tool_calls").Array()
+		calls := chat.message.Get("tool_calls").Array()
 		if err == nil && len(calls) > 0 && len(c.scenario.Tools) > 0 {
 			c.playTools(chat, calls, &answer)
 			continue
 		}
-		final := harness.ParseChatReply(chat.Text, json.RawMessage(chat.message().Raw))
+		final := harness.ParseChatReply(chat.Text, json.RawMessage(chat.message.Raw))
 		answer.Response = final.Response
 		answer.Steps = append(answer.Steps, final.Steps...)
 		c.messages = append(c.messages, harness.NewMessage("assistant", chat.Text))
@@ -59,21 +59,17 @@ func (c *conversation) askModel(ctx context.Context) (harness.RecordedAnswer, er
 	return answer, fail(Errored, "the model was still calling tools after %d rounds", maxToolRounds)
 }
 
-func (c *conversation) question() map[string]any {
-	question := map[string]any{"messages": c.messages}
+func (c *conversation) question() chatRequest {
+	question := chatRequest{Messages: c.messages}
 	if c.endpoint.SystemPrompt != "" {
-		question["messages"] = slices.Concat([]json.RawMessage{harness.NewMessage("system", c.endpoint.SystemPrompt)}, c.messages)
+		question.Messages = slices.Concat([]json.RawMessage{harness.NewMessage("system", c.endpoint.SystemPrompt)}, c.messages)
 	}
-	var tools []map[string]any
 	for _, tool := range c.scenario.Tools {
 		tool.Result = nil
 		if len(tool.Parameters) == 0 {
 			tool.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
 		}
-		tools = append(tools, map[string]any{"type": "function", "function": tool})
-	}
-	if len(tools) > 0 {
-		question["tools"] = tools
+		question.Tools = append(question.Tools, offeredTool{Type: "function", Function: tool})
 	}
 	return question
 }
@@ -84,7 +80,7 @@ func (c *conversation) playTools(chat ChatReply, calls []gjson.Result, answer *h
 		answer.Remarks = append(answer.Remarks, chat.Text)
 	}
 	// The message goes back as it came, since Gemini and DeepSeek want their own traces of reasoning with it.
-	c.messages = append(c.messages, json.RawMessage(fleet.CleanText(chat.message().Raw)))
+	c.messages = append(c.messages, json.RawMessage(fleet.CleanText(chat.message.Raw)))
 	for _, call := range calls {
 		name := call.Get("function.name").Str
 		result := c.scenario.CannedResult(name)

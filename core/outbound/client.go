@@ -80,7 +80,7 @@ type Reply struct {
 	Status  int
 	Body    []byte
 	Elapsed time.Duration
-	// RetryAfter is how long the endpoint asked to be left alone, or 0.
+	// RetryAfter is how long an endpoint that failed asked to be left alone, or 0.
 	RetryAfter time.Duration
 }
 
@@ -149,10 +149,9 @@ func (c *Client) exchange(request *http.Request, size int) (Reply, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(size)+1))
-	return Reply{
-		Status:     response.StatusCode,
-		Body:       body,
-		Elapsed:    time.Since(start),
-		RetryAfter: retryAfter(response.Header),
-	}, err
+	reply := Reply{Status: response.StatusCode, Body: body, Elapsed: time.Since(start)}
+	if reply.Status >= http.StatusBadRequest {
+		reply.RetryAfter = retryAfter(response.Header)
+	}
+	return reply, err
 }

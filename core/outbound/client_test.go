@@ -215,7 +215,7 @@ func TestAModelsAddressKeepsItsQueryAndItsTokensStayUnknownUntilReported(t *test
 	chat, err := newClient(t).Chat(t.Context(), endpoint, Prompt{System: "Be brief.", User: "Hello", Seed: 1<<32 - 1}, Limits{})
 
 	require.NoError(t, err)
-	assert.Equal(t, ChatReply{Reply: chat.Reply, Text: "Hi", InputTokens: new(int64(9))}, chat)
+	assert.Equal(t, ChatReply{Reply: chat.Reply, message: chat.message, Text: "Hi", InputTokens: new(int64(9))}, chat)
 }
 
 func TestAModelsContentMayComeInParts(t *testing.T) {

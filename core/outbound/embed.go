@@ -25,7 +25,7 @@ func (c *Client) Embed(ctx context.Context, endpoint fleet.Endpoint, texts []str
 	vectors := make([][]float32, 0, len(texts))
 	for batch := range slices.Chunk(texts, embedBatch) {
 		var embeddings struct{ Data []embedding }
-		question := map[string]any{"input": batch}
+		question := map[string]any{"model": endpoint.Model, "input": batch}
 		_, err := c.callModel(ctx, endpoint, "embeddings", Limits{ReplyBytes: embedReplyBytes}, question, &embeddings)
 		if err != nil {
 			return nil, err

@@ -11,24 +11,34 @@ import (
 	"net/url"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/tidwall/gjson"
 
 	"tenure/core/rules/fleet"
 	"tenure/core/rules/harness"
 )
 
+// Requests are written as encoding/json would, and replies read as leniently, in half of its time.
+var (
+	writingOptions = jsonv1.DefaultOptionsV1()
+	readingOptions = jsonv2.JoinOptions(
+		jsonv2.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
+	)
+)
+
 // callModel posts to a route of an OpenAI-compatible endpoint, and reads the reply into answer.
 // OpenAI's own library would be a third of all the code that is compiled, for these two routes.
 func (c *Client) callModel(
-	ctx context.Context, endpoint fleet.Endpoint, route string, limits Limits, question map[string]any, answer any,
+	ctx context.Context, endpoint fleet.Endpoint, route string, limits Limits, question, answer any,
 ) (Reply, error) {
-	if err := endpoint.Check(); err != nil {
-		return Reply{}, err
+	base, err := url.Parse(endpoint.URL)
+	if err != nil {
+		return Reply{}, fleet.CheckURL("url", endpoint.URL) // whose message does not quote the address
 	}
-	base, _ := url.Parse(endpoint.URL) // Check has parsed it
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions"), "/embeddings")
-	question["model"] = endpoint.Model
-	body, err := json.Marshal(question)
+	body, err := jsonv2.Marshal(question, writingOptions)
 	if err != nil {
 		return Reply{}, fmt.Errorf("encoding a request to a model: %w", err)
 	}
@@ -39,7 +49,7 @@ func (c *Client) callModel(
 	if err != nil {
 		return reply, err
 	}
-	if json.Unmarshal(reply.Body, answer) != nil {
+	if jsonv2.Unmarshal(reply.Body, answer, readingOptions) != nil {
 		return reply, fail(Malformed, "the reply is not in OpenAI's format; the address usually ends in /v1")
 	}
 	return reply, nil
@@ -58,6 +68,8 @@ type ChatReply struct {
 	Text string
 	// OutputTokens include those of its reasoning.
 	InputTokens, OutputTokens, CacheReadTokens *int64
+	// message is the model's message as it came, which may be empty.
+	message gjson.Result
 }
 
 // Chat puts a prompt to a model. It fails as Call does, and also for an answer that was cut off or refused.
@@ -65,30 +77,44 @@ type ChatReply struct {
 func (c *Client) Chat(ctx context.Context, endpoint fleet.Endpoint, prompt Prompt, limits Limits) (ChatReply, error) {
 	system := strings.TrimSpace(endpoint.SystemPrompt + "\n\n" + prompt.System)
 	messages := []json.RawMessage{harness.NewMessage("system", system), harness.NewMessage("user", prompt.User)}
-	return c.complete(ctx, endpoint, map[string]any{"messages": messages}, prompt.Seed, limits)
+	return c.complete(ctx, endpoint, chatRequest{Messages: messages}, prompt.Seed, limits)
+}
+
+// chatRequest is what Tenure sends to get a chat completion.
+type chatRequest struct {
+	Messages []json.RawMessage `json:"messages"`
+	Model    string            `json:"model"`
+	Seed     *uint32           `json:"seed,omitempty"`
+	Tools    []offeredTool     `json:"tools,omitempty"`
+}
+
+type offeredTool struct {
+	Function harness.Tool `json:"function"`
+	Type     string       `json:"type"`
 }
 
 // complete asks for a chat completion. An endpoint that refuses the seed, as Gemini does, is asked again without it.
 func (c *Client) complete(
-	ctx context.Context, endpoint fleet.Endpoint, question map[string]any, seed uint32, limits Limits,
+	ctx context.Context, endpoint fleet.Endpoint, question chatRequest, seed uint32, limits Limits,
 ) (ChatReply, error) {
+	question.Model = endpoint.Model
 	lane := c.laneOf(endpoint)
 	seeded := !lane.refusesSeed.Load()
 	if seeded {
-		question["seed"] = seed >> 1 // some servers hold it in 32 signed bits
+		question.Seed = new(seed >> 1) // some servers hold it in 32 signed bits
 	}
 	var read completion
 	reply, err := c.callModel(ctx, endpoint, "chat/completions", limits, question, &read)
 	isRejected := reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity
 	if seeded && isRejected && bytes.Contains(reply.Body, []byte("seed")) {
-		delete(question, "seed")
+		question.Seed = nil
 		reply, err = c.callModel(ctx, endpoint, "chat/completions", limits, question, &read)
 		if err == nil {
 			lane.refusesSeed.Store(true)
 		}
 	}
 	if err != nil {
-		return ChatReply{Reply: reply}, err
+		return ChatReply{Reply: reply, message: messageIn(reply)}, err
 	}
 	return read.asReply(reply)
 }
@@ -115,6 +141,7 @@ func (c completion) asReply(reply Reply) (ChatReply, error) {
 		InputTokens:     c.Usage.Input,
 		OutputTokens:    c.outputTokens(),
 		CacheReadTokens: c.Usage.Parts.Cached,
+		message:         messageIn(reply),
 	}
 	// A router such as OpenRouter has sent its status by the time that the provider behind it fails.
 	outage := fail(Unreachable, "the model's provider reported an error in place of an answer")
@@ -155,5 +182,4 @@ func (c completion) outputTokens() *int64 {
 	return &rest
 }
 
-// message is the model's message as it came, which may be empty.
-func (r ChatReply) message() gjson.Result { return gjson.GetBytes(r.Body, "choices.0.message") }
+func messageIn(reply Reply) gjson.Result { return gjson.GetBytes(reply.Body, "choices.0.message") }

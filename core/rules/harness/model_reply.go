@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"tenure/core/formats/document"
 )
 
@@ -49,7 +51,7 @@ func (a *RecordedAnswer) TakeResponseAsAction() {
 }
 
 func callsInMessage(message json.RawMessage) []json.RawMessage {
-	if len(message) == 0 {
+	if holdsOnlyWords(message) {
 		return nil
 	}
 	read, err := document.NewJSONReader(message).Value()
@@ -57,6 +59,17 @@ func callsInMessage(message json.RawMessage) []json.RawMessage {
 		return salvageActions(string(message))
 	}
 	return toolCallsBesideSteps(read)
+}
+
+// holdsOnlyWords reports whether a message has at most a role, a text and empty fields. Most do, and need no closer reading.
+func holdsOnlyWords(message json.RawMessage) bool {
+	for key, value := range gjson.ParseBytes(message).ForEach {
+		isWords := value.Type == gjson.String && (key.Str == "role" || key.Str == "content")
+		if !isWords && value.Raw != "null" && value.Raw != "[]" {
+			return false
+		}
+	}
+	return true
 }
 
 // WithoutThinking drops what a model thought aloud before it answered. Some servers leave out the opening tag, and a
