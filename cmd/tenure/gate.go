@@ -23,9 +23,9 @@ const (
 	needsReview exitStatus = 2
 	noVerdict   exitStatus = 3
 
-	gatePollEvery = 100 * time.Millisecond
-	// verdictPollEvery is for a run that has made all its calls, whose verdict is moments away.
-	verdictPollEvery = 15 * time.Millisecond
+	// The gate asks how its run is doing with a pause between these two.
+	shortestPause = 10 * time.Millisecond
+	longestPause  = 100 * time.Millisecond
 	// gateOutage is how long the gate waits for a server that has gone, since a run survives a restart.
 	gateOutage = time.Minute
 )
@@ -205,16 +205,16 @@ func fetchGateReport(ctx context.Context, options gateOptions, notices io.Writer
 	return report, err
 }
 
-// fetchOutcomes returns a run's worst outcomes, or all of them.
+// fetchOutcomes returns a run's worst failures, or all of its outcomes.
 func fetchOutcomes(ctx context.Context, server *client, id int64, all bool) (outcomes []evaluation.RunOutcome, err error) {
-	limit := shownFailures
+	query := fmt.Sprintf("result=%s&limit=%d", evaluation.Failed, shownFailures)
 	if all {
-		limit = 500
+		query = "limit=500"
 	}
 	cursor := ""
 	for {
 		var page listing.Page[evaluation.RunOutcome]
-		err := server.call(ctx, fmt.Sprintf("GET /runs/%d/outcomes?limit=%d&cursor=%s", id, limit, cursor), nil, &page)
+		err := server.call(ctx, fmt.Sprintf("GET /runs/%d/outcomes?%s&cursor=%s", id, query, cursor), nil, &page)
 		if err != nil {
 			return nil, err
 		}
@@ -257,8 +257,9 @@ func finishedRun(ctx context.Context, server *client, options gateOptions) (run 
 
 // awaitRun polls a run until it has finished. It gives up at once on a refusal, and after gateOutage on other errors.
 func awaitRun(ctx context.Context, server *client, id int64) (evaluation.Run, error) {
-	lastAnswer := time.Now()
-	lastNotice := time.Now()
+	start := time.Now()
+	lastAnswer := start
+	lastNotice := start
 	for {
 		var run evaluation.Run
 		err := server.call(ctx, fmt.Sprintf("GET /runs/%d", id), nil, &run)
@@ -278,9 +279,9 @@ func awaitRun(ctx context.Context, server *client, id int64) (evaluation.Run, er
 				fmt.Fprintf(server.notices, "Run %d is %s: %d of %d calls.\n", id, run.Status, run.CallsDone, run.Calls)
 			}
 		}
-		pause := gatePollEvery
-		if err == nil && run.CallsDone == run.Calls {
-			pause = verdictPollEvery
+		pause := longestPause
+		if err == nil {
+			pause = pauseBetweenPolls(run, time.Since(start))
 		}
 		select {
 		case <-time.After(pause):
@@ -288,4 +289,12 @@ func awaitRun(ctx context.Context, server *client, id int64) (evaluation.Run, er
 			return run, fmt.Errorf("stopped waiting for run %d: %w", id, context.Cause(ctx))
 		}
 	}
+}
+
+// pauseBetweenPolls is half the time that a run's other calls would take at its pace so far, so that the gate asks most
+// often when the verdict is near.
+func pauseBetweenPolls(run evaluation.Run, waited time.Duration) time.Duration {
+	left := waited.Seconds() / float64(run.CallsDone+1) * float64(run.Calls-run.CallsDone)
+	seconds := min(max(left/2, shortestPause.Seconds()), longestPause.Seconds())
+	return time.Duration(seconds * float64(time.Second))
 }

@@ -26,7 +26,7 @@ type gateReport struct {
 	Link       string         `json:"link"`
 	ReviewLink string         `json:"review_link,omitempty"`
 	ExitStatus exitStatus     `json:"exit_status"`
-	// outcomes come worst first. They are all there only for a JUnit report.
+	// outcomes come worst first. Those that passed are there only for a JUnit report.
 	outcomes []evaluation.RunOutcome
 	// pendingVersion is set, in place of a run, when the suite's file is a change that waits for a reviewer.
 	pendingVersion int

@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"tenure/core/rules/evaluation"
 	"tenure/docs/examples"
 )
 
@@ -171,5 +173,20 @@ func TestTheGateTestsACandidateAndLeavesTheAgentAlone(t *testing.T) {
 		refused := server.run(append(flags, more...)...)
 		assert.Equal(t, 3, refused.status, cause)
 		assert.Contains(t, refused.stderr, cause)
+	}
+}
+
+func TestTheGateAsksMostOftenWhenItsVerdictIsNear(t *testing.T) {
+	for _, c := range []struct {
+		done, calls  int
+		waited, want time.Duration
+	}{
+		{0, 5000, time.Millisecond, 100 * time.Millisecond},
+		{3999, 5000, 400 * time.Millisecond, 50 * time.Millisecond},
+		{5000, 5000, time.Hour, 10 * time.Millisecond},
+		{0, 1_000_000, 7 * 24 * time.Hour, 100 * time.Millisecond},
+	} {
+		pause := pauseBetweenPolls(evaluation.Run{CallsDone: c.done, Calls: c.calls}, c.waited)
+		assert.InDelta(t, c.want, pause, float64(time.Millisecond), "%+v", c)
 	}
 }
