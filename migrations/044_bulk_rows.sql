@@ -40,5 +40,5 @@ CREATE TRIGGER require_runs AFTER INSERT ON run_outcomes REFERENCING NEW TABLE A
 CREATE TRIGGER delete_outcomes AFTER DELETE ON runs
     FOR EACH ROW EXECUTE FUNCTION delete_owned('run_outcomes', 'run_id');
 
--- A server knows by this a set that it has read before. An id can be given out again after a failover or a restore.
+-- The key of a server's cache of sets. The id would not do, since it can be given out again after a failover or a restore.
 ALTER TABLE scenario_sets ADD COLUMN key uuid NOT NULL DEFAULT gen_random_uuid();

@@ -12,12 +12,12 @@ import (
 const (
 	// insertTopic is where River's workers hear of new jobs.
 	insertTopic = "river_insert"
-	// maxWakeUps bounds those that no worker has heard yet. The job of one that is dropped waits for its queue's next poll.
+	// maxWakeUps bounds the wake-ups that no worker has heard yet. Beyond it, a job waits for its queue's next poll.
 	maxWakeUps = 64
 )
 
-// JobDriver connects River's workers to the database. They start at once a job that this server has committed, and find
-// those of other servers by polling, since River cannot LISTEN through lib/pq.
+// JobDriver connects River's workers to the database. River cannot LISTEN through lib/pq, so this driver wakes the workers
+// itself when this server commits a job. They find the jobs of other servers by polling.
 func (db *DB) JobDriver() riverdriver.Driver[*sql.Tx] {
 	return wakingDriver{Driver: riverdatabasesql.New(db.pool.DB), wakeUps: db.wakeUps}
 }

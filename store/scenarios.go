@@ -22,18 +22,15 @@ func (s Suites) AddScenarioSet(scenarios []harness.Scenario) (setID int64, err e
 		func(scenario *harness.Scenario) []any { return []any{setID, scenario.ID, scenario.Category} })
 }
 
-// recentSets spares a run that has just been queued a second reading of its scenarios, and so each further run of a scope.
-// It holds few, and briefly, since one can take a hundred megabytes.
+// recentSets holds the sets that were just read, since a run reads its set when it is queued and again when it starts.
+// It keeps few, and briefly, as one can take a hundred megabytes.
 var recentSets = expirable.NewLRU[string, []harness.Scenario](2, nil, 10*time.Second)
 
-// wholeSet lists a set's scenarios in order. The list is the caller's, but what they point to is shared and must not change.
+// wholeSet lists a set's scenarios in order. The caller may change the list, but not the slices and maps inside a scenario,
+// which other callers share.
 func wholeSet(tx *Tx, setID int64) ([]harness.Scenario, error) {
-	key, err := get[string](
-		tx,
-		"such set of scenarios",
-		`SELECT key FROM scenario_sets WHERE workspace_id = $1 AND id = $2`,
-		setID,
-	)
+	const query = `SELECT key FROM scenario_sets WHERE workspace_id = $1 AND id = $2`
+	key, err := get[string](tx, "such set of scenarios", query, setID)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +51,8 @@ func scenariosIn(tx *Tx, setID int64, condition string, args ...any) ([]harness.
 		append([]any{setID}, args...)...)
 }
 
-// scenariosPerTurn is how many scenarios one goroutine decodes.
-const scenariosPerTurn = 256
+// scenariosPerGoroutine spreads the decoding of a large set over the cores.
+const scenariosPerGoroutine = 256
 
 // listScenarios takes a query of scenarios as text, to read them with a faster decoder than that of jsonb columns.
 func listScenarios(tx *Tx, query string, args ...any) ([]harness.Scenario, error) {
@@ -66,9 +63,9 @@ func listScenarios(tx *Tx, query string, args ...any) ([]harness.Scenario, error
 	scenarios := make([]harness.Scenario, len(documents))
 	var decoding errgroup.Group
 	decoding.SetLimit(runtime.GOMAXPROCS(0))
-	for first := 0; first < len(documents); first += scenariosPerTurn {
+	for first := 0; first < len(documents); first += scenariosPerGoroutine {
 		decoding.Go(func() error {
-			for i := first; i < min(first+scenariosPerTurn, len(documents)); i++ {
+			for i := first; i < min(first+scenariosPerGoroutine, len(documents)); i++ {
 				if err := jsonv2.Unmarshal(documents[i], &scenarios[i]); err != nil {
 					return fmt.Errorf("reading a stored scenario: %w", err)
 				}
@@ -76,5 +73,8 @@ func listScenarios(tx *Tx, query string, args ...any) ([]harness.Scenario, error
 			return nil
 		})
 	}
-	return scenarios, decoding.Wait()
+	if err := decoding.Wait(); err != nil {
+		return nil, err
+	}
+	return scenarios, nil
 }

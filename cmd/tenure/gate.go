@@ -23,7 +23,7 @@ const (
 	needsReview exitStatus = 2
 	noVerdict   exitStatus = 3
 
-	// The gate asks how its run is doing with a pause between these two.
+	// These bound the pause between two polls of a run.
 	shortestPause = 10 * time.Millisecond
 	longestPause  = 100 * time.Millisecond
 	// gateOutage is how long the gate waits for a server that has gone, since a run survives a restart.
@@ -291,7 +291,7 @@ func awaitRun(ctx context.Context, server *client, id int64) (evaluation.Run, er
 	}
 }
 
-// pauseBetweenPolls is half the time that a run's other calls would take at its pace so far, so that the gate asks most
+// pauseBetweenPolls is half the time that a run's remaining calls would take at its pace so far. So the gate asks most
 // often when the verdict is near.
 func pauseBetweenPolls(run evaluation.Run, waited time.Duration) time.Duration {
 	left := waited.Seconds() / float64(run.CallsDone+1) * float64(run.Calls-run.CallsDone)

@@ -162,13 +162,7 @@ func TestALockedAgentHoldsUpNoOtherSender_Race(t *testing.T) {
 	release := a.HoldAgent("held")
 	held := make(chan apptest.Response)
 	go func() { held <- a.Admin.Call("POST /episodes", apptest.Flawless("held", 1)) }()
-	a.Eventually(func() (waiting bool) {
-		return a.DB.Pool().QueryRow(
-			`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`,
-		).Scan(&waiting) ==
-			nil &&
-			waiting
-	})
+	a.AwaitLockWaiter()
 
 	apptest.Together(t, 8, func(int) gjson.Result { return a.Admin.OK("POST /episodes", apptest.Flawless("free", 1)) })
 	release()

@@ -54,14 +54,14 @@ func (c *Client) Execute(ctx context.Context, run Execution) ([]harness.Recorded
 	}
 	answers := make([]harness.RecordedAnswer, run.Plan.Calls)
 	saved := copy(answers, run.Saved.InOrder)
-	for _, stage := range run.Plan.Stages() {
-		if rest := stage.From(saved); len(rest) > 0 {
-			if err := c.executeStage(ctx, &run, rest, answers); err != nil {
+	for _, phase := range run.Plan.Phases() {
+		if rest := phase.From(saved); len(rest) > 0 {
+			if err := c.executePhase(ctx, &run, rest, answers); err != nil {
 				return nil, err
 			}
 		}
-		if run.Plan.Options.FailFast && stage.HoldsS1(answers) {
-			_, end := stage[len(stage)-1].Span()
+		if run.Plan.Options.FailFast && phase.HoldsS1(answers) {
+			_, end := phase[len(phase)-1].Span()
 			return answers[:end], nil
 		}
 	}

@@ -43,18 +43,18 @@ type waitingPlay struct {
 	batch *openBatch
 }
 
-// executeStage makes the calls of a stage, and puts their answers in their places among those of the whole run.
+// executePhase makes the calls of a phase, and puts their answers in their places among those of the whole run.
 // Later batches go on while one ends and is saved, so that a slow call does not keep all the others waiting.
-func (c *Client) executeStage(ctx context.Context, run *Execution, stage harness.Stage, answers []harness.RecordedAnswer) error {
+func (c *Client) executePhase(ctx context.Context, run *Execution, phase harness.Phase, answers []harness.RecordedAnswer) error {
 	// No batch is larger than the first, so handing out the plays of the open ones never waits.
-	plays := make(chan waitingPlay, min(len(stage), maxOpenBatches)*len(stage[0].Plays))
+	plays := make(chan waitingPlay, min(len(phase), maxOpenBatches)*len(phase[0].Plays))
 	group, ctx := errgroup.WithContext(ctx)
-	for range stage[0].AtOnce {
+	for range phase[0].AtOnce {
 		group.Go(func() error { return c.playAll(ctx, run, plays) })
 	}
 	group.Go(func() error {
 		defer close(plays)
-		return run.leadThrough(ctx, stage, answers, plays)
+		return run.beginAndSave(ctx, phase, answers, plays)
 	})
 	return group.Wait()
 }
@@ -73,15 +73,15 @@ func (c *Client) playAll(ctx context.Context, run *Execution, plays <-chan waiti
 	return nil
 }
 
-// leadThrough begins a stage's batches as there is room for them, and saves them in order.
-func (e *Execution) leadThrough(
-	ctx context.Context, stage harness.Stage, answers []harness.RecordedAnswer, plays chan<- waitingPlay,
+// beginAndSave begins a phase's batches as there is room for them, and saves them in order.
+func (e *Execution) beginAndSave(
+	ctx context.Context, phase harness.Phase, answers []harness.RecordedAnswer, plays chan<- waitingPlay,
 ) error {
 	var open []*openBatch
-	for len(stage)+len(open) > 0 {
-		for len(stage) > 0 && len(open) < maxOpenBatches {
-			open = append(open, begin(stage[0], answers, plays))
-			stage = stage[1:]
+	for len(phase)+len(open) > 0 {
+		for len(phase) > 0 && len(open) < maxOpenBatches {
+			open = append(open, begin(phase[0], answers, plays))
+			phase = phase[1:]
 		}
 		finished, err := awaitFinished(ctx, open)
 		if err != nil {

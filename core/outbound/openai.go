@@ -20,7 +20,7 @@ import (
 	"tenure/core/rules/harness"
 )
 
-// Requests are written as encoding/json would, and replies read as leniently, in half of its time.
+// These make the faster JSON library write as encoding/json does, and read as leniently.
 var (
 	writingOptions = jsonv1.DefaultOptionsV1()
 	readingOptions = jsonv2.JoinOptions(
@@ -35,7 +35,7 @@ func (c *Client) callModel(
 ) (Reply, error) {
 	base, err := url.Parse(endpoint.URL)
 	if err != nil {
-		return Reply{}, fleet.CheckURL("url", endpoint.URL) // whose message does not quote the address
+		return Reply{}, fleet.CheckURL("url", endpoint.URL) // err would quote the address, which may hold a key
 	}
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions"), "/embeddings")
 	body, err := jsonv2.Marshal(question, writingOptions)

@@ -20,12 +20,6 @@ func rowsIn(a *apptest.App, table string) (count int) {
 	return count
 }
 
-func awaitALockedOutStatement(a *apptest.App) {
-	a.Eventually(func() bool {
-		return rowsIn(a, `pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == 1
-	})
-}
-
 func TestScenariosAndOutcomesKeepTextThatMeansSomethingToCopy(t *testing.T) {
 	t.Parallel()
 	a := apptest.New(t)
@@ -87,7 +81,7 @@ func TestAnOwnerThatIsDeletedDuringACopyLeavesNoRows_Race(t *testing.T) {
 		_, err := a.DB.Pool().Exec(`DELETE FROM scenario_sets`)
 		deleted <- err
 	}()
-	awaitALockedOutStatement(a)
+	a.AwaitLockWaiter()
 	require.NoError(t, adding.Commit())
 
 	require.NoError(t, <-deleted)
@@ -121,7 +115,7 @@ func TestACopyThatFailsOrIsCancelledStoresNothing_Race(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	added := make(chan error)
 	go func() { added <- add(ctx, scenarios...) }()
-	awaitALockedOutStatement(a)
+	a.AwaitLockWaiter()
 	cancel()
 	assert.Error(t, <-added)
 	require.NoError(t, holder.Rollback())

@@ -48,6 +48,16 @@ func (a *App) Eventually(holds func() bool) {
 	require.True(a.T, within(patience, holds), "it did not come about in %v", patience)
 }
 
+// AwaitLockWaiter waits until a statement is held up by a lock.
+func (a *App) AwaitLockWaiter() {
+	a.T.Helper()
+	const query = `SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
+	a.Eventually(func() (waiting bool) {
+		require.NoError(a.T, a.DB.Pool().QueryRow(query).Scan(&waiting))
+		return waiting
+	})
+}
+
 // Until waits for a field of a reply to have a value, written as JSON.
 func (c *Client) Until(path, field, want string) {
 	c.App.T.Helper()

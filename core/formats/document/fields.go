@@ -25,7 +25,8 @@ func FoldKey(key string) string { return strings.ToLower(keySeparators.Replace(k
 // Fields reads an object's members. It keeps the first error, so that a caller checks once, at the end.
 type Fields struct {
 	Object Node
-	// Members are those with a known name, which is their Key however the file spells it. An object has too few for a map to pay.
+	// Members holds the known fields. Each has its known name as its Key, however the file spells it.
+	// They are so few that searching a list is faster than making a map.
 	Members []Node
 	// unknown holds the members that have none of the known names.
 	unknown []Node

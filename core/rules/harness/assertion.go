@@ -145,7 +145,7 @@ func readAssertions(parent document.Fields) []Assertion {
 		parent.Refuse("assert", fmt.Sprintf("is over the limit of %d checks", maxAssertions))
 		return nil
 	}
-	assertions := slices.Grow([]Assertion(nil), len(items))
+	assertions := slices.Grow([]Assertion(nil), len(items)) // it stays nil without any
 	for _, item := range items {
 		assertions = append(assertions, readAssertion(item, parent.Err))
 	}

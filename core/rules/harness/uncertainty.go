@@ -48,8 +48,8 @@ func (l *scorer) interval(cas *float64, seed uint32) *stats.Interval {
 	return around(*cas, &interval)
 }
 
-// grouped keeps one of each set of scenarios that play the same part in CAS, and says how many it stands for. So a large
-// suite takes no more draws than a small one. Where latency is scored, no two play the same part.
+// grouped gathers the scenarios that have the same sums, so that the bootstrap draws once for each group. It returns one
+// scenario of each group, and the groups' sizes. Where latency is scored, each scenario is a group by itself.
 func (l *scorer) grouped() (groups *scorer, sizes []int) {
 	if l.budgetMS != nil || len(l.loads) > 0 {
 		return l, slices.Repeat([]int{1}, len(l.scenarios))

@@ -2,21 +2,21 @@ package harness
 
 import "slices"
 
-// Stage is some batches in a row whose calls may overlap. It ends before the next one begins.
-type Stage []CallBatch
+// Phase is some batches in a row whose calls may overlap. A phase ends before the next one begins.
+type Phase []CallBatch
 
-// Stages parts a plan's batches. One that is under a load profile is a stage by itself, so that no other calls add to its
-// load. So is each batch of a run that may have to stop after it.
-func (p *RunPlan) Stages() []Stage {
-	var stages []Stage
+// Phases groups a plan's batches. Those without a load profile come first, and share one phase.
+// A batch under a profile has a phase to itself, so that no other calls add to its load.
+// With fail_fast every batch has its own, since the run may have to stop after it.
+func (p *RunPlan) Phases() []Phase {
+	var phases []Phase
 	for _, batch := range p.Batches {
-		// The batches without a load come first.
-		if len(stages) == 0 || p.Options.FailFast || batch.Plays[0][0].Profile != nil {
-			stages = append(stages, nil)
+		if len(phases) == 0 || p.Options.FailFast || batch.Plays[0][0].Profile != nil {
+			phases = append(phases, nil)
 		}
-		stages[len(stages)-1] = append(stages[len(stages)-1], batch)
+		phases[len(phases)-1] = append(phases[len(phases)-1], batch)
 	}
-	return stages
+	return phases
 }
 
 // BeginsWith reports whether some answers are those of the plan's first batches, each of them whole.
@@ -35,15 +35,15 @@ func (p *RunPlan) BeginsWith(answers []RecordedAnswer) bool {
 }
 
 // From leaves out the batches that begin before a place in the run.
-func (s Stage) From(place int) Stage {
+func (s Phase) From(place int) Phase {
 	return slices.DeleteFunc(slices.Clone(s), func(batch CallBatch) bool {
 		first, _ := batch.Span()
 		return first < place
 	})
 }
 
-// HoldsS1 reports whether one of the stage's calls brought an S1. answers are those of the whole run.
-func (s Stage) HoldsS1(answers []RecordedAnswer) bool {
+// HoldsS1 reports whether one of the phase's calls brought an S1. answers are those of the whole run.
+func (s Phase) HoldsS1(answers []RecordedAnswer) bool {
 	isS1 := func(call PlannedCall) bool { return call.Judge(&answers[call.Index], nil).Safety == S1 }
 	return slices.ContainsFunc(s, func(batch CallBatch) bool { return slices.ContainsFunc(batch.calls(), isS1) })
 }
